@@ -1,0 +1,37 @@
+//! Which records carry a label.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+
+/// Keyed by a hash of the label, so a list may hold strangers: callers check what they get.
+#[derive(Default)]
+pub struct Postings {
+    hasher: RandomState,
+    lists: HashMap<u64, Vec<u32>>,
+}
+
+impl Postings {
+    pub fn get(&self, label: (&str, &str)) -> &[u32] {
+        self.lists.get(&self.hasher.hash_one(label)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn add(&mut self, label: (&str, &str), id: u32) {
+        let list = self.lists.entry(self.hasher.hash_one(label)).or_default();
+        if let Err(index) = list.binary_search(&id) {
+            list.insert(index, id);
+        }
+    }
+
+    pub fn remove(&mut self, label: (&str, &str), id: u32) {
+        let hash = self.hasher.hash_one(label);
+        let Some(list) = self.lists.get_mut(&hash) else { return };
+        if let Ok(index) = list.binary_search(&id) {
+            list.remove(index);
+        }
+        if list.is_empty() {
+            self.lists.remove(&hash);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Changes to an object, as a JSON Patch that touches nothing else.
+
+use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
+use serde_json::Value;
+
+use crate::json::{Doc, Json, Path, Step};
+
+pub struct Edits<'a> {
+    object: Json<'a>,
+    /// The parent of each path exists. Null removes the field.
+    changes: Vec<(Path, Value)>,
+}
+
+impl<'a> Edits<'a> {
+    pub fn new(object: Json<'a>) -> Self {
+        Self { object, changes: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    /// Sets the field of a map, creating its parents, or removes it if `value` is null.
+    pub fn set(&mut self, mut path: Path, value: Value) {
+        let present = self.object.along(&path).take_while(|value| value.exists()).count();
+        if value.is_null() && present < path.0.len() {
+            return;
+        }
+        let missing = path.0.split_off(path.0.len().min(present + 1));
+        let index = self.changes.iter().position(|(known, _)| *known == path).unwrap_or_else(|| {
+            self.changes.push((path, Value::Null));
+            self.changes.len() - 1
+        });
+        let keys = missing.iter().filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+        *keys.fold(&mut self.changes[index].1, child) = value;
+    }
+
+    pub fn into_patch(self) -> Patch {
+        let operation = |(path, value): (Path, Value)| match value {
+            Value::Null => PatchOperation::Remove(RemoveOperation { path: path.pointer() }),
+            value => PatchOperation::Add(AddOperation { path: path.pointer(), value }),
+        };
+        Patch(self.changes.into_iter().map(operation).collect())
+    }
+
+    /// The object with the changes made, if there are any and they apply.
+    pub fn applied(self) -> Option<Doc> {
+        let mut object = (!self.is_empty()).then(|| self.object.to_value())?;
+        json_patch::patch(&mut object, &self.into_patch()).ok()?;
+        Doc::from_value(&object).ok()
+    }
+}
+
+/// An entry of a map. Whatever is there that is no map becomes one.
+pub(super) fn child<'v>(parent: &'v mut Value, key: &str) -> &'v mut Value {
+    if !parent.is_object() {
+        *parent = Value::Object(serde_json::Map::new());
+    }
+    &mut parent[key]
+}

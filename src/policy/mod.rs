@@ -1,0 +1,216 @@
+//! The one place where a finding becomes a denial, a warning or nothing.
+
+mod exemption;
+
+pub use exemption::{ADD_ON, is_exempt};
+
+use crate::cluster::{Kind, Kinds};
+use crate::forecast::{Demand, Forecast, Scene, Verdict};
+use crate::rules::{self, Case, Cure, Finding, Severity};
+use crate::settings::Level;
+use crate::workload::{ALLOW, Group, Subject};
+use crate::{patch, text};
+
+/// An object to judge.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub subject: &'a Subject<'a>,
+    /// What an update replaces.
+    pub old: Option<&'a Subject<'a>>,
+    pub user: &'a str,
+    /// Groups of the same database in other objects that arrive with this one.
+    pub companions: &'a [Demand<'a>],
+    pub is_audit: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(subject: &'a Subject<'a>, old: Option<&'a Subject<'a>>) -> Self {
+        Self { subject, old, user: "", companions: &[], is_audit: false }
+    }
+
+    pub fn demands(&self) -> Vec<Demand<'a>> {
+        let own = self.subject.workload().map(|workload| Demand::all(workload, self.old.and_then(Subject::workload)));
+        let mut demands = own.unwrap_or_default();
+        demands.extend(self.companions);
+        demands
+    }
+
+    pub fn case(&self, scene: Scene<'a>) -> Case<'a> {
+        let mut case = Case::new(scene, self.subject, self.old, self.demands());
+        case.is_audit = self.is_audit;
+        case
+    }
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    /// Denials first.
+    pub findings: Vec<Finding>,
+    /// The rules that the object's waiver silenced.
+    pub waived: Vec<&'static str>,
+    pub verdict: Option<Verdict>,
+}
+
+impl Judgement {
+    pub fn denials(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Deny)
+    }
+
+    /// What must be confirmed with the API server before the denials stand.
+    pub fn rests_on(&self) -> Kinds {
+        self.denials().fold(Kinds::NONE, |kinds, finding| kinds.union(finding.rests_on))
+    }
+}
+
+pub fn judge(scene: Scene<'_>, request: Request<'_>) -> Judgement {
+    if request.subject.is_being_deleted() || is_status_write(request) {
+        return Judgement::default();
+    }
+    let case = request.case(scene);
+    let mut judgement = Judgement { verdict: case.forecast.as_ref().map(Forecast::verdict), ..Judgement::default() };
+    let (namespace, mut before) = (request.subject.namespace, None);
+    for mut finding in rules::check(&case) {
+        match scene.settings.level(namespace, finding.rule.name) {
+            Some(Level::Off) => continue,
+            Some(Level::Warn) => finding.severity = Severity::Warn,
+            Some(Level::Deny) if !finding.is_doubt => finding.severity = Severity::Deny,
+            _ => {}
+        }
+        if scene.settings.allows_waivers(namespace) && waivers(request.subject).any(|rule| rule == finding.rule.name) {
+            judgement.waived.push(finding.rule.name);
+            continue;
+        }
+        if finding.cure == Cure::Nodes && scene.settings.autoscaling.is_none() {
+            finding.rests_on = finding.rests_on.union(AUTOSCALING);
+        }
+        if finding.severity == Severity::Deny {
+            let is_older = || {
+                request
+                    .old
+                    .is_some_and(|old| !before.get_or_insert_with(|| Before::new(&case, old)).is_worsened_by(&finding))
+            };
+            match leniency(scene, request, &finding, is_older) {
+                Some(reason) => {
+                    finding.severity = Severity::Warn;
+                    finding.message.push_str(&reason);
+                }
+                None => blame_patch(&case, &mut finding),
+            }
+        }
+        judgement.findings.push(finding);
+    }
+    judgement.waived.dedup();
+    judgement.findings = folded(judgement.findings);
+    judgement
+}
+
+const AUTOSCALING: Kinds = Kinds::of(&[Kind::AutoscalerStatus, Kind::NodePool]);
+
+pub fn waivers<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a str> {
+    subject.annotation(ALLOW).unwrap_or_default().split(',').map(str::trim).filter(|rule| !rule.is_empty())
+}
+
+/// TiDB Operator writes status as a full update, many times a minute.
+fn is_status_write(request: Request<'_>) -> bool {
+    let (subject, Some(old)) = (request.subject, request.old) else { return false };
+    let status = |subject: &Subject<'_>| subject.object.get("status").fingerprint();
+    subject.workload().zip(old.workload()).is_some_and(|(new, old)| new.is_placed_like(old))
+        && status(subject) != 0
+        && status(subject) != status(old)
+}
+
+/// Why a denial is only a warning here, as a suffix for its message.
+fn leniency(
+    scene: Scene<'_>,
+    request: Request<'_>,
+    finding: &Finding,
+    is_older: impl FnOnce() -> bool,
+) -> Option<String> {
+    let (subject, unknown) = (request.subject, scene.unknown.within(finding.rests_on));
+    let is_held_to_all = subject.is_database() || matches!(subject.body, crate::workload::Body::Class(_));
+    let reason = if !unknown.is_empty() {
+        return Some(format!(" (not certain: no current view of {unknown})"));
+    } else if finding.cure == Cure::Recovery {
+        " (until cordoned or unready nodes are back)"
+    } else if finding.cure == Cure::Nodes && scene.can_add_nodes() {
+        " (unless the autoscaler adds a node)"
+    } else if (!is_held_to_all && finding.cure != Cure::Nothing) || is_exempt(request) {
+        ""
+    } else if is_older() {
+        " (as before this update)"
+    } else if !scene.settings.enforces(subject.namespace) {
+        " (denied in enforce mode)"
+    } else {
+        return None;
+    };
+    Some(reason.to_owned())
+}
+
+/// The faults that the old object has, under the same restarts.
+struct Before {
+    findings: Vec<Finding>,
+    /// The components of which the update lets more replicas run.
+    improved: Vec<crate::api::Name>,
+}
+
+impl Before {
+    fn new(now: &Case<'_>, old: &Subject<'_>) -> Self {
+        let groups = old.workload().map_or(&[][..], |workload| &workload.groups);
+        let restarts =
+            |group: &Group<'_>| now.members().any(|(_, member)| member.group.name == group.name && member.restarts);
+        let own = groups.iter().map(|group| Demand { group, old: None, restarts: restarts(group) });
+        let case =
+            Case::new(now.scene, old, None, own.chain(now.demands[now.members().count()..].iter().copied()).collect());
+        let has_improved = |(index, member): (usize, &crate::forecast::Member<'_>)| {
+            let before = groups.iter().position(|group| group.name == member.group.name)?;
+            (now.missing(index) < case.missing(before) && member.group.wanted() <= groups[before].wanted())
+                .then(|| member.group.name.clone())
+        };
+        Self { findings: rules::check(&case), improved: now.members().filter_map(has_improved).collect() }
+    }
+
+    fn is_worsened_by(&self, finding: &Finding) -> bool {
+        // Mending one fault may uncover the next, which the update did not bring in.
+        if finding.is_stuck && self.improved.contains(&finding.component) {
+            return false;
+        }
+        let mut same =
+            self.findings.iter().filter(|old| old.rule.name == finding.rule.name && old.component == finding.component);
+        !same.any(|old| finding.replicas <= old.replicas && finding.extent <= old.extent)
+    }
+}
+
+/// Says how to decline an earlier patch, if the replicas would fit better without it.
+fn blame_patch(case: &Case<'_>, finding: &mut Finding) {
+    let Some((index, _)) =
+        case.members().find(|(_, member)| finding.is_stuck && member.group.name == finding.component)
+    else {
+        return;
+    };
+    for (kind, groups) in patch::each_undone(case.subject) {
+        let demands: Vec<_> =
+            case.demands.iter().zip(&groups).map(|(demand, group)| Demand { group, ..*demand }).collect();
+        if Forecast::new(case.scene, case.subject.namespace, &demands).missing(index) < case.missing(index) {
+            finding.fix.push_str(&format!(
+                ". Plimsoll added this constraint: to decline it, set the annotation {}",
+                patch::declining(case.subject, &kind)
+            ));
+            return;
+        }
+    }
+}
+
+/// One finding for a fault that several components inherit from one field.
+pub fn folded(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| finding.severity);
+    let mut kept: Vec<Finding> = Vec::with_capacity(findings.len());
+    for finding in findings {
+        let key = |finding: &Finding| (finding.rule.name, finding.severity);
+        let mut run = kept.iter_mut().rev().take(16).take_while(|known| key(known) == key(&finding));
+        match run.find(|known| known.field == finding.field && known.fix == finding.fix) {
+            Some(known) => text::fold_into(&mut known.message, &finding.message, &finding.component),
+            None => kept.push(finding),
+        }
+    }
+    kept
+}

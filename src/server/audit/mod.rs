@@ -1,0 +1,87 @@
+//! The periodic audit. Nodes change after admission, and Argo CD shows no admission warnings.
+
+mod election;
+mod events;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::App;
+use super::metrics::AuditLabels;
+use crate::cluster::Kind;
+use crate::forecast::Scene;
+use crate::json::Doc;
+use crate::live::{self, ApiError, Mirror, Query};
+use crate::policy::{self, Request};
+use crate::workload::{DATABASE, Subject};
+use election::Election;
+
+pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: String, interval: Duration) {
+    let interval = interval.max(Duration::from_secs(1));
+    let mut election = Election::new(mirror.api.clone(), namespace, lease, interval);
+    let (mut last_audit, mut published) = (None::<Instant>, BTreeSet::new());
+    loop {
+        tokio::time::sleep(election.period()).await;
+        // An audit on a stale view would report faults that are not there.
+        if !mirror.is_loaded() || app.is_stopping.load(std::sync::atomic::Ordering::Relaxed) || !election.leads().await
+        {
+            last_audit.take().inspect(|_| app.metrics.audited(None));
+        } else if last_audit.is_none_or(|at| at.elapsed() >= interval) {
+            last_audit = Some(Instant::now());
+            if let Err(error) = audit(&app, &mirror, &mut published).await {
+                tracing::warn!(%error, "the audit failed");
+            }
+        }
+    }
+}
+
+/// `published` holds the names of the Events of the findings that still stand.
+async fn audit(app: &App, mirror: &Mirror, published: &mut BTreeSet<String>) -> Result<(), ApiError> {
+    let vendors: Vec<_> =
+        crate::workload::VENDOR_SCHEDULERS.iter().map(|vendor| crate::api::Name::from(vendor.name)).collect();
+    let dead: Vec<_> =
+        vendors.into_iter().filter(|name| mirror.cluster.read().schedulers.liveness(name).is_dead()).collect();
+    mirror.diagnose(&dead).await;
+
+    let (mut gauges, mut events) = (Vec::<AuditLabels>::new(), Vec::new());
+    let mut judge = |doc: Doc| {
+        let Some(subject) = Subject::read(doc.root(), "default", &app.settings).filter(Subject::is_audited) else {
+            return;
+        };
+        let cluster = mirror.cluster.read();
+        let judgement = policy::judge(
+            Scene::new(&cluster, &app.settings),
+            Request { is_audit: true, ..Request::new(&subject, None) },
+        );
+        for finding in judgement.findings.iter().filter(|_| doc.misread(doc.root()).is_none()) {
+            let labels = [
+                ("kind", subject.kind),
+                ("namespace", subject.namespace),
+                ("name", subject.name),
+                ("rule", finding.rule.name),
+                ("severity", finding.severity.name()),
+            ];
+            gauges.push(labels.map(|(key, value)| (key, value.to_owned())));
+            events.push(events::Event::new(&subject, finding));
+        }
+    };
+    let databases = format!("{DATABASE}=true");
+    mirror.api.list(Query::new(Kind::Class.endpoint(), ""), &mut judge).await?;
+    mirror.api.list(Query { labels: &databases, ..Query::new(Kind::Claim.endpoint(), "") }, &mut judge).await?;
+    for refused in live::each_workload(&mirror.api, "", &databases, &mut judge).await? {
+        tracing::warn!(resource = refused.endpoint.plural, "not audited: may not be listed");
+    }
+    app.metrics.audited(Some(&gauges));
+    let standing: BTreeSet<&String> = events.iter().map(|event| &event.name).collect();
+    published.retain(|name| standing.contains(name));
+    for event in events {
+        if !published.contains(&event.name) {
+            match event.publish(&mirror.api).await {
+                Ok(()) => drop(published.insert(event.name)),
+                Err(error) => tracing::warn!(%error, "cannot write an Event"),
+            }
+        }
+    }
+    Ok(())
+}
