@@ -50,13 +50,3 @@ pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
     }
     Cow::Owned(text.chars().take(most.saturating_sub(3)).chain("...".chars()).collect())
 }
-
-/// Adds what `other` says of `component` to `message`. Of "pd: X" and "tikv: X" it makes "pd, tikv: X".
-pub fn fold_into(message: &mut String, other: &str, component: &str) {
-    let shared = other.strip_prefix(component).filter(|rest| rest.starts_with(": "));
-    match shared.and_then(|rest| message.strip_suffix(rest)).map(str::len) {
-        Some(end) => message.insert_str(end, &format!(", {component}")),
-        None if message.contains(other) => {}
-        None => message.push_str(&format!("; {other}")),
-    }
-}

@@ -10,8 +10,9 @@ use crate::text::{printable, shortened};
 
 /// The API server cuts longer warnings once all of them together pass 4,096 characters.
 pub(super) const WARNING_LENGTH: usize = 256;
-/// For each of the two hooks, leaving some of those 4,096 to others.
+/// This leaves enough of the 4,096 for the notes on patches, which the other hook sends.
 const WARNINGS_LENGTH: usize = 2800;
+const MOST_LINES: usize = 3;
 const MORE: &str = "There is more; `plimsoll check --live` shows all findings";
 
 #[derive(Default)]
@@ -23,9 +24,27 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// A warning with a control character would be dropped in silence, so those are escaped.
+    /// A long text continues in further warnings, under the same `[rule]`. One with a control character
+    /// would be dropped in silence, so those are escaped.
     pub fn warn(&mut self, text: &str) {
-        let warning = shortened(&printable(text), WARNING_LENGTH).into_owned();
+        let text = printable(text);
+        let tag = text.find("] ").filter(|&end| text.starts_with('[') && end < 32).map_or("", |end| &text[..end + 2]);
+        let mut rest = text.as_ref();
+        for line in 0..MOST_LINES {
+            let lead = if line == 0 { String::new() } else { format!("{tag}... ") };
+            let room = WARNING_LENGTH - lead.len();
+            if rest.len() <= room || line + 1 == MOST_LINES {
+                return self.push(lead + &shortened(rest, room));
+            }
+            let head = &rest[..rest.floor_char_boundary(room)];
+            let end =
+                head.rfind(" Fix: ").or_else(|| head.rfind(' ')).filter(|&end| end > room / 3).unwrap_or(head.len());
+            self.push(lead + &rest[..end]);
+            rest = rest[end..].trim_start();
+        }
+    }
+
+    fn push(&mut self, warning: String) {
         let used: usize = self.warnings.iter().map(String::len).sum();
         if self.warnings.last().is_none_or(|last| last != MORE) {
             self.warnings.push(if used + warning.len() <= WARNINGS_LENGTH { warning } else { MORE.to_owned() });

@@ -33,13 +33,7 @@ pub fn report(scene: Scene<'_>, subject: &Subject<'_>, judgement: &Judgement, an
     for finding in judgement.findings.iter().filter(|finding| finding.severity == Severity::Warn) {
         let mut text = sentence(finding);
         if !finding.fix.is_empty() {
-            if text.len() + finding.fix.len() + ". Fix: ".len() > WARNING_LENGTH {
-                answer.warn(&text);
-                text = format!("[{}] Fix: ", finding.rule.name);
-            } else {
-                text.push_str(". Fix: ");
-            }
-            text.push_str(&finding.fix);
+            text.extend([". Fix: ", &finding.fix]);
         }
         answer.warn(&text);
     }

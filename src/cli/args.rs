@@ -73,6 +73,9 @@ Examples:
         files: Vec<PathBuf>,
         #[command(flatten)]
         live: Live,
+        /// Judge the manifests as if this user applied them
+        #[arg(long = "as", value_name = "USER", default_value = "", hide_default_value = true)]
+        user: String,
         /// The form of the output
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: Format,

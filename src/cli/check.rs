@@ -18,13 +18,15 @@ pub fn run(
     settings: &Settings,
     paths: &[PathBuf],
     live: Live,
+    user: &str,
     format: Format,
 ) -> Result<Status, Failure> {
     let input = Input::read(paths, settings);
     let state = State::for_input(common, live, settings, &input)?;
     let scene = Scene::new(&state.snapshot.cluster, settings);
     let (places, subjects) = input.subjects(&state.home, settings);
-    let written = Arrivals::new(subjects.into_iter(), &state, settings);
+    let mut written = Arrivals::new(subjects.into_iter(), &state, settings);
+    written.0.iter_mut().for_each(|arrival| arrival.user = user);
     let mutated = written.mutated(scene);
     let patched = written.replaced_by(mutated.iter().map(|mutated| mutated.doc.as_ref()), settings);
 

@@ -60,7 +60,9 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command, common: &Common) -> Result<Status, Failure> {
     match command {
         Command::Serve { log_format, options } => serve::run(common, settings(common)?, *options, log_format),
-        Command::Check { files, live, output } => check::run(common, &settings(common)?, &files, live, output),
+        Command::Check { files, live, user, output } => {
+            check::run(common, &settings(common)?, &files, live, &user, output)
+        }
         Command::Plan { files, live, without, output } => {
             plan::run(common, &settings(common)?, &files, live, &without, output)
         }

@@ -18,6 +18,7 @@ pub struct Arrival<'a> {
     pub subject: Subject<'a>,
     /// What it replaces in the cluster.
     pub old: Option<Subject<'a>>,
+    pub user: &'a str,
     /// The earlier arrivals that belong to the same database.
     pub companions: Vec<usize>,
 }
@@ -42,7 +43,7 @@ impl<'a> Arrivals<'a> {
                 companions.clone_from(earlier);
                 earlier.push(all.len());
             }
-            all.push(Arrival { subject, old, companions });
+            all.push(Arrival { subject, old, user: "", companions });
         }
         Self(all)
     }
@@ -51,7 +52,7 @@ impl<'a> Arrivals<'a> {
         let request = |index: usize| Request::new(&self.0[index].subject, self.0[index].old.as_ref());
         let companions: Vec<Demand<'s>> =
             self.0[index].companions.iter().flat_map(|&companion| request(companion).demands()).collect();
-        action(Request { companions: &companions, ..request(index) })
+        action(Request { companions: &companions, user: self.0[index].user, ..request(index) })
     }
 
     /// What the mutating hook does to each.
@@ -70,6 +71,7 @@ impl<'a> Arrivals<'a> {
             Arrival {
                 subject: subject.unwrap_or_else(|| arrival.subject.clone()),
                 old: arrival.old.clone(),
+                user: arrival.user,
                 companions: arrival.companions.clone(),
             }
         };

@@ -301,11 +301,14 @@ fn more_room(problem: &Problem<'_>, batch: &Batch, missing: i64) -> String {
     };
     let each = listed(problem.room.dimensions.iter().zip(&batch.need).filter_map(amount), 4);
     let each = if each.is_empty() { each } else { format!(" ({each} each)") };
-    format!(
-        "make room for {}{each} on nodes{}",
-        counted(missing, "more replica"),
-        with_labels(&problem.parts[batch.part])
-    )
+    let place = match with_labels(&problem.parts[batch.part]) {
+        _ if batch.excluded.iter().any(|(blocker, _)| *blocker == Blocker::BoundVolume) => {
+            " where their volumes are".to_owned()
+        }
+        labels if labels.is_empty() => labels,
+        labels => format!(" on nodes{labels}"),
+    };
+    format!("make room for {}{each}{place}", counted(missing, "more replica"))
 }
 
 /// The domains that hold a spread down, and by how many places: "2 more replicas in zone-c".

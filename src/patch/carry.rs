@@ -9,8 +9,8 @@ use super::choose::has_spoken;
 use super::record::{Constraint, PatchKind, Record};
 use super::write::{self, Field, is_hollow};
 use super::{Mutation, Note};
-use crate::api::DEFAULT_SCHEDULER;
-use crate::json::Json;
+use crate::api::{DEFAULT_SCHEDULER, PodSpec};
+use crate::json::{Doc, Json};
 use crate::workload::{Group, Sites, Subject};
 
 /// Returns the record of what is kept, or `None` if the object has none.
@@ -26,7 +26,12 @@ pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation
         }
         is_kept
     });
-    let earlier = std::mem::take(&mut record.constraints);
+    let mut earlier = std::mem::take(&mut record.constraints);
+    // If this object has been through here already, its own record says what its fields carry now.
+    for own in Record::read(subject).iter().flat_map(|own| &own.constraints).take(earlier.len()) {
+        let same = earlier.iter_mut().find(|known| (&known.component, known.patch) == (&own.component, own.patch));
+        same.into_iter().for_each(|known| known.carried = own.carried);
+    }
     for group in &workload.groups {
         let Some(old_group) = old_workload.group(&group.name) else { continue };
         let (Some(sites), Some(old_sites)) = (&group.sites, &old_group.sites) else { continue };
@@ -64,15 +69,20 @@ struct Update<'u> {
 
 impl Update<'_> {
     fn apply(&self, mutation: &mut Mutation<'_>) -> Vec<Constraint> {
+        let patched = Field::BOTH.into_iter().filter(|&field| self.in_field(field).next().is_some());
+        let fields: Vec<_> = patched.map(|field| (field, self.users_value(field))).collect();
+        let is_ours = |term: Json<'_>| self.ours.iter().any(|(_, spellings)| spellings.contains(&term.to_value()));
+        let is_spoken_for = |key: &str| {
+            let mut unset = fields.iter().filter(|(field, (own, _))| field.is_unset(own));
+            has_spoken(self.group, key, is_ours) || unset.any(|(field, _)| self.inherits_word_on(*field, key))
+        };
         let mut kept = Vec::new();
-        for field in Field::BOTH.into_iter().filter(|&field| self.in_field(field).next().is_some()) {
-            let (site, (own, is_rewritten)) = (field.site(self.sites), self.users_value(field));
-            let path = site.path(self.subject.object);
-            let is_ours = |term: Json<'_>| self.ours.iter().any(|(_, spellings)| spellings.contains(&term.to_value()));
-            let mut constraints = Vec::new();
-            for (constraint, _) in self.in_field(field) {
+        for (field, (own, is_rewritten)) in &fields {
+            let site = field.site(self.sites);
+            let (path, mut constraints) = (site.path(self.subject.object), Vec::new());
+            for (constraint, _) in self.in_field(*field) {
                 let reason = match constraint.patch.is_wanted(self.subject) {
-                    true if !is_rewritten && !has_spoken(self.group, &constraint.key, is_ours) => {
+                    true if !is_rewritten && !is_spoken_for(&constraint.key) => {
                         constraints.push((*constraint).clone());
                         continue;
                     }
@@ -82,13 +92,26 @@ impl Update<'_> {
                 let message = format!("no longer adds {constraint} to {}, as {reason}", constraint.component);
                 mutation.notes.push(Note { kind: constraint.patch, field: path.clone(), message });
             }
-            let value = write::extended(field, own, &mut constraints, self.subject.name, self.group, self.sites);
+            let value =
+                write::extended(*field, own.clone(), &mut constraints, self.subject.name, self.group, self.sites);
             if value != site.own().to_value() {
                 mutation.edits.set(path, value);
             }
             kept.extend(constraints);
         }
         kept
+    }
+
+    /// Whether the cluster's value, which our patch of the field hides, says how to spread over `key`.
+    fn inherits_word_on(&self, field: Field, key: &str) -> bool {
+        let Some(inherited) = field.site(self.sites).inherited else { return false };
+        let mut pod = PodSpec::new(inherited);
+        if field == Field::Spread {
+            pod.set_spreads(inherited)
+        } else {
+            pod.set_affinity(inherited)
+        }
+        has_spoken(&Group { pod, ..self.group.clone() }, key, |_| false)
     }
 
     fn in_field(&self, field: Field) -> impl Iterator<Item = &(&Constraint, Vec<Value>)> {
@@ -109,9 +132,13 @@ impl Update<'_> {
         let ((mut own, held_ours), (before, _)) =
             (self.without_ours(field, self.sites), self.without_ours(field, self.old_sites));
         let was_carried = self.in_field(field).any(|(constraint, _)| constraint.carried);
-        let is_unchanged = own == before || (is_hollow(&own) && is_hollow(&before));
+        let is_copy = |sites: &Sites<'_>| {
+            let inherited = field.site(sites).inherited.map_or(0, Json::fingerprint);
+            Doc::from_value(&own).is_ok_and(|own| own.root().fingerprint() == inherited)
+        };
         let was_explicitly_empty = !was_carried && is_hollow(&before) && field == Field::Affinity;
-        if held_ours && ((was_carried && is_unchanged) || (is_hollow(&own) && !was_explicitly_empty)) {
+        let is_carried = was_carried && (is_copy(self.old_sites) || is_copy(self.sites));
+        if held_ours && (is_carried || (is_hollow(&own) && !was_explicitly_empty)) {
             own = Value::Null;
         }
         let key = self.sites.anti_affinity_key;

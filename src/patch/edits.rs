@@ -3,7 +3,7 @@
 use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
 use serde_json::Value;
 
-use crate::json::{Doc, Json, Path, Step};
+use crate::json::{Doc, Json, Path, Shape, Step};
 
 pub struct Edits<'a> {
     object: Json<'a>,
@@ -22,8 +22,10 @@ impl<'a> Edits<'a> {
 
     /// Sets the field of a map, creating its parents, or removes it if `value` is null.
     pub fn set(&mut self, mut path: Path, value: Value) {
-        let present = self.object.along(&path).take_while(|value| value.exists()).count();
-        if value.is_null() && present < path.0.len() {
+        let found = self.object.along(&path).take_while(|value| value.exists());
+        let (present, deepest) = found.fold((0, self.object), |(present, _), value| (present + 1, value));
+        // A patch that does not apply would fail the write with a message that hides the object's own fault.
+        if present < path.0.len() && (value.is_null() || deepest.shape() != Shape::Map) {
             return;
         }
         let missing = path.0.split_off(path.0.len().min(present + 1));

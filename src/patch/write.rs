@@ -71,7 +71,7 @@ pub fn remove(value: &mut Value, constraint: &Constraint, sites: &Sites<'_>, ter
             }
             (Some((key, rest)), Value::Object(map)) => {
                 let removed = map.get_mut(*key).is_some_and(|inner| below(inner, rest, items));
-                if removed && map.get(*key).is_some_and(is_hollow) {
+                if removed && map.get(*key).is_some_and(|inner| *inner == json!([]) || *inner == json!({})) {
                     map.shift_remove(*key);
                 }
                 removed

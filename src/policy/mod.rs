@@ -1,15 +1,19 @@
 //! The one place where a finding becomes a denial, a warning or nothing.
 
+mod before;
 mod exemption;
+mod fold;
 
 pub use exemption::{ADD_ON, is_exempt};
+pub use fold::folded;
 
 use crate::cluster::{Kind, Kinds};
 use crate::forecast::{Demand, Forecast, Scene, Verdict};
+use crate::patch;
 use crate::rules::{self, Case, Cure, Finding, Severity};
 use crate::settings::Level;
-use crate::workload::{ALLOW, Group, Subject};
-use crate::{patch, text};
+use crate::workload::{ALLOW, Body, Subject};
+use before::Before;
 
 /// An object to judge.
 #[derive(Clone, Copy)]
@@ -127,7 +131,7 @@ fn leniency(
     is_older: impl FnOnce() -> bool,
 ) -> Option<String> {
     let (subject, unknown) = (request.subject, scene.unknown.within(finding.rests_on));
-    let is_held_to_all = subject.is_database() || matches!(subject.body, crate::workload::Body::Class(_));
+    let is_held_to_all = subject.is_database() || matches!(subject.body, Body::Class(_));
     let reason = if !unknown.is_empty() {
         return Some(format!(" (not certain: no current view of {unknown})"));
     } else if finding.cure == Cure::Recovery {
@@ -144,40 +148,6 @@ fn leniency(
         return None;
     };
     Some(reason.to_owned())
-}
-
-/// The faults that the old object has, under the same restarts.
-struct Before {
-    findings: Vec<Finding>,
-    /// The components of which the update lets more replicas run.
-    improved: Vec<crate::api::Name>,
-}
-
-impl Before {
-    fn new(now: &Case<'_>, old: &Subject<'_>) -> Self {
-        let groups = old.workload().map_or(&[][..], |workload| &workload.groups);
-        let restarts =
-            |group: &Group<'_>| now.members().any(|(_, member)| member.group.name == group.name && member.restarts);
-        let own = groups.iter().map(|group| Demand { group, old: None, restarts: restarts(group) });
-        let case =
-            Case::new(now.scene, old, None, own.chain(now.demands[now.members().count()..].iter().copied()).collect());
-        let has_improved = |(index, member): (usize, &crate::forecast::Member<'_>)| {
-            let before = groups.iter().position(|group| group.name == member.group.name)?;
-            (now.missing(index) < case.missing(before) && member.group.wanted() <= groups[before].wanted())
-                .then(|| member.group.name.clone())
-        };
-        Self { findings: rules::check(&case), improved: now.members().filter_map(has_improved).collect() }
-    }
-
-    fn is_worsened_by(&self, finding: &Finding) -> bool {
-        // Mending one fault may uncover the next, which the update did not bring in.
-        if finding.is_stuck && self.improved.contains(&finding.component) {
-            return false;
-        }
-        let mut same =
-            self.findings.iter().filter(|old| old.rule.name == finding.rule.name && old.component == finding.component);
-        !same.any(|old| finding.replicas <= old.replicas && finding.extent <= old.extent)
-    }
 }
 
 /// Says how to decline an earlier patch, if the replicas would fit better without it.
@@ -198,19 +168,4 @@ fn blame_patch(case: &Case<'_>, finding: &mut Finding) {
             return;
         }
     }
-}
-
-/// One finding for a fault that several components inherit from one field.
-pub fn folded(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(|finding| finding.severity);
-    let mut kept: Vec<Finding> = Vec::with_capacity(findings.len());
-    for finding in findings {
-        let key = |finding: &Finding| (finding.rule.name, finding.severity);
-        let mut run = kept.iter_mut().rev().take(16).take_while(|known| key(known) == key(&finding));
-        match run.find(|known| known.field == finding.field && known.fix == finding.fix) {
-            Some(known) => text::fold_into(&mut known.message, &finding.message, &finding.component),
-            None => kept.push(finding),
-        }
-    }
-    kept
 }

@@ -29,7 +29,9 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
             let message = format!("a quorum of {wanted} {name} survives no more failures than one of {}", wanted - 1);
             report.warn(field, message, format!("run {}", wanted + 1)).of(member);
         }
-        let Some(fatal) = group.fatal_loss().filter(|_| case.missing(index) == 0 && !nodes.is_empty()) else {
+        // While anything is stuck no hard patch is made, so this would only be an echo of that fault.
+        let is_placed = if case.is_audit { case.missing(index) == 0 } else { forecast.obstacles.is_empty() };
+        let Some(fatal) = group.fatal_loss().filter(|_| is_placed && !nodes.is_empty()) else {
             continue;
         };
         let loss = if fatal == wanted { "all of them" } else { "the majority" };

@@ -59,7 +59,7 @@ fn of_group(case: &Case<'_>, member: &Member<'_>, obstacle: &Obstacle<'_>, short
         return (message, format!("{add} on nodes{place} that can take another {} pod", group.name));
     }
     let rivals = shortage.shared_with.iter().map(|&rival| &case.demands[rival].group.name);
-    let rivals = if shortage.shared_with.is_empty() { String::new() } else { format!(" with {}", listed(rivals, 4)) };
+    let rivals = if shortage.shared_with.is_empty() { String::new() } else { format!(", with {},", listed(rivals, 4)) };
     let message = format!(
         "{}{rivals} needs {} {}, and the usable nodes have {}{}",
         group.name,

@@ -54,7 +54,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
         for &(index, member, spread) in soft.iter().filter(|(.., spread)| spread.term.key == key) {
             let field = spread.field.get("whenUnsatisfiable");
             let message = format!(
-                "ScheduleAnyway lets the {} {} replicas pile up in one {key}",
+                "ScheduleAnyway can leave the {} {} replicas uneven over {key}",
                 member.group.wanted(),
                 member.group.name
             );

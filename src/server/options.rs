@@ -7,10 +7,10 @@ use std::time::Duration;
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
     /// Where /mutate and /validate are served, over TLS
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8443")]
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8443", value_parser = address)]
     pub listen: SocketAddr,
     /// Where /healthz, /readyz and /metrics are served, over HTTP
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
     pub admin_listen: SocketAddr,
     /// How long to keep serving after SIGTERM, while endpoints move
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration)]
@@ -58,4 +58,9 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
         .into_iter()
         .find_map(|(suffix, seconds)| u64::from(text.strip_suffix(suffix)?.parse::<u16>().ok()?).checked_mul(seconds));
     seconds.map(Duration::from_secs).ok_or("expected a number up to 65535 and a unit, such as 30s, 5m, 12h or 90d")
+}
+
+/// Also takes an IPv4 address in brackets, so that `[$(POD_IP)]:10250` serves both families.
+fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
+    text.parse().or_else(|_| text.replace(['[', ']'], "").parse())
 }
