@@ -21,5 +21,5 @@ spec:
     config: {}
   tidb:
     replicas: 2
-    requests: {cpu: 4, memory: 8Gi}
+    requests: {cpu: 2, memory: 8Gi}
     config: {}

@@ -6,12 +6,14 @@
 use serde_json::Value;
 
 use super::choose::has_spoken;
-use super::record::{Constraint, PatchKind, Record};
+use super::record::{Constraint, PATCHED, PatchKind, Record};
 use super::write::{self, Field, is_hollow};
 use super::{Mutation, Note};
 use crate::api::{DEFAULT_SCHEDULER, PodSpec};
 use crate::json::{Doc, Json};
 use crate::workload::{Group, Sites, Subject};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Returns the record of what is kept, or `None` if the object has none.
 pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation<'_>) -> Option<Record> {
@@ -32,6 +34,8 @@ pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation
         let same = earlier.iter_mut().find(|known| (&known.component, known.patch) == (&own.component, own.patch));
         same.into_iter().for_each(|known| known.carried = own.carried);
     }
+    let applied = subject.object.get("metadata").get("annotations").unrecorded(LAST_APPLIED);
+    let applied = Doc::parse(applied.as_bytes()).ok();
     for group in &workload.groups {
         let Some(old_group) = old_workload.group(&group.name) else { continue };
         let (Some(sites), Some(old_sites)) = (&group.sites, &old_group.sites) else { continue };
@@ -41,7 +45,11 @@ pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation
         let constraints: Vec<_> = [PatchKind::Affinity, PatchKind::Zones].into_iter().filter_map(find).collect();
         let spell =
             |constraint: &Constraint| spellings(constraint, subject.name, (group, sites), (old_group, old_sites));
-        let ours = constraints.into_iter().map(|constraint| (constraint, spell(constraint))).collect();
+        let recall = |constraint| {
+            let spellings = spell(constraint);
+            Earlier { constraint, is_users: is_in_manifest(constraint, &spellings, subject, sites, applied.as_ref()), spellings }
+        };
+        let ours = constraints.into_iter().map(recall).collect();
         record.constraints.extend(Update { subject, group, sites, old_sites, ours }.apply(mutation));
     }
     Some(record)
@@ -59,19 +67,35 @@ fn spellings(
     written.into_iter().chain(stored.map(|spread| spread.field.to_value())).collect()
 }
 
+/// Whether the user has taken the constraint into the manifest, as `plimsoll fix` does. It is then
+/// theirs, and declining the patch must not remove it.
+fn is_in_manifest(constraint: &Constraint, spellings: &[Value], subject: &Subject<'_>, sites: &Sites<'_>, applied: Option<&Doc>) -> bool {
+    // Without our record, the object is a whole manifest and not a merge into the stored one.
+    let manifest = if subject.annotation(PATCHED).is_none() { Some(subject.object) } else { applied.map(Doc::root) };
+    let path = Field::of(constraint).site(sites).path(subject.object);
+    let field = manifest.and_then(|manifest| manifest.along(&path).nth(path.0.len() - 1));
+    field.is_some_and(|field| write::remove(&mut field.to_value(), constraint, sites, spellings))
+}
+
+struct Earlier<'u> {
+    constraint: &'u Constraint,
+    spellings: Vec<Value>,
+    is_users: bool,
+}
+
 struct Update<'u> {
     subject: &'u Subject<'u>,
     group: &'u Group<'u>,
     sites: &'u Sites<'u>,
     old_sites: &'u Sites<'u>,
-    ours: Vec<(&'u Constraint, Vec<Value>)>,
+    ours: Vec<Earlier<'u>>,
 }
 
 impl Update<'_> {
     fn apply(&self, mutation: &mut Mutation<'_>) -> Vec<Constraint> {
         let patched = Field::BOTH.into_iter().filter(|&field| self.in_field(field).next().is_some());
         let fields: Vec<_> = patched.map(|field| (field, self.users_value(field))).collect();
-        let is_ours = |term: Json<'_>| self.ours.iter().any(|(_, spellings)| spellings.contains(&term.to_value()));
+        let is_ours = |term: Json<'_>| self.ours.iter().any(|ours| !ours.is_users && ours.spellings.contains(&term.to_value()));
         let is_spoken_for = |key: &str| {
             let mut unset = fields.iter().filter(|(field, (own, _))| field.is_unset(own));
             has_spoken(self.group, key, is_ours) || unset.any(|(field, _)| self.inherits_word_on(*field, key))
@@ -80,14 +104,14 @@ impl Update<'_> {
         for (field, (own, is_rewritten)) in &fields {
             let site = field.site(self.sites);
             let (path, mut constraints) = (site.path(self.subject.object), Vec::new());
-            for (constraint, _) in self.in_field(*field) {
-                let reason = match constraint.patch.is_wanted(self.subject) {
-                    true if !is_rewritten && !is_spoken_for(&constraint.key) => {
-                        constraints.push((*constraint).clone());
-                        continue;
-                    }
-                    true => "the manifest now has a value of its own",
-                    false => "the patch is declined",
+            for Earlier { constraint, .. } in self.in_field(*field) {
+                let reason = if *is_rewritten || is_spoken_for(&constraint.key) {
+                    "the manifest now has a value of its own"
+                } else if !constraint.patch.is_wanted(self.subject) {
+                    "the patch is declined"
+                } else {
+                    constraints.push((*constraint).clone());
+                    continue;
                 };
                 let message = format!("no longer adds {constraint} to {}, as {reason}", constraint.component);
                 mutation.notes.push(Note { kind: constraint.patch, field: path.clone(), message });
@@ -114,16 +138,13 @@ impl Update<'_> {
         has_spoken(&Group { pod, ..self.group.clone() }, key, |_| false)
     }
 
-    fn in_field(&self, field: Field) -> impl Iterator<Item = &(&Constraint, Vec<Value>)> {
-        self.ours.iter().filter(move |(constraint, _)| Field::of(constraint) == field)
+    fn in_field(&self, field: Field) -> impl Iterator<Item = &Earlier<'_>> {
+        self.ours.iter().filter(move |ours| Field::of(ours.constraint) == field)
     }
 
     fn without_ours(&self, field: Field, sites: &Sites<'_>) -> (Value, bool) {
         let mut value = field.site(sites).own().to_value();
-        let removed = self
-            .in_field(field)
-            .filter(|(constraint, spellings)| write::remove(&mut value, constraint, sites, spellings))
-            .count();
+        let removed = self.in_field(field).filter(|ours| !ours.is_users && write::remove(&mut value, ours.constraint, sites, &ours.spellings)).count();
         (value, removed > 0)
     }
 
@@ -131,7 +152,7 @@ impl Update<'_> {
     fn users_value(&self, field: Field) -> (Value, bool) {
         let ((mut own, held_ours), (before, _)) =
             (self.without_ours(field, self.sites), self.without_ours(field, self.old_sites));
-        let was_carried = self.in_field(field).any(|(constraint, _)| constraint.carried);
+        let was_carried = self.in_field(field).any(|ours| ours.constraint.carried);
         let is_copy = |sites: &Sites<'_>| {
             let inherited = field.site(sites).inherited.map_or(0, Json::fingerprint);
             Doc::from_value(&own).is_ok_and(|own| own.root().fingerprint() == inherited)

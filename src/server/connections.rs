@@ -75,7 +75,7 @@ pub async fn serve(
                 open.push(Connection { task, requests, seen: 0, idle: 0 });
             }
             Err(error) => {
-                tracing::debug!(%error, "cannot accept a connection");
+                tracing::debug!(error = error.to_string(), "cannot accept a connection");
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
         }
@@ -121,7 +121,7 @@ async fn connect(
         None => speak_http(stream, router, watcher, requests).await,
         Some(tls) => match tls.accept(stream).await {
             Ok(stream) => speak_http(stream, router, watcher, requests).await,
-            Err(error) => tracing::debug!(%error, "TLS handshake failed"),
+            Err(error) => tracing::debug!(error = error.to_string(), "TLS handshake failed"),
         },
     }
 }
@@ -141,6 +141,6 @@ async fn speak_http(
     builder.http1().max_buf_size(HEAD_BYTES).auto_date_header(false).writev(false);
     builder.http2().max_concurrent_streams(MOST_STREAMS).auto_date_header(false);
     if let Err(error) = watcher.watch(builder.serve_connection(TokioIo::new(stream), counting)).await {
-        tracing::debug!(%error, "connection ended");
+        tracing::debug!(error = error.to_string(), "connection ended");
     }
 }

@@ -112,6 +112,8 @@ pub enum ZoneAwareness {
 pub struct Traits<'d> {
     /// The operator has been told to remove the pods and keep the claims.
     pub suspended: bool,
+    /// The database keeps working without it.
+    pub is_helper: bool,
     /// Ordinals below this keep their pods when the template changes.
     pub restart_from: u32,
     /// How many replicas a failover may add.

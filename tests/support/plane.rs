@@ -50,7 +50,8 @@ impl Plane {
         plane.write("accounts.pub", &accounts.public_key_pem());
         plane.write("serving.crt", &serving.cert.pem());
         plane.write("serving.key", &serving.signing_key.serialize_pem());
-        plane.write("tokens.csv", &format!("{TOKEN},admin,admin,system:masters\n"));
+        let users = [(TOKEN, "admin"), ("controllers", "system:kube-controller-manager"), ("scheduler", "system:kube-scheduler")];
+plane.write("tokens.csv", &users.map(|(token, user)| format!("{token},{user},{user},system:masters\n")).concat());
         plane.kubeconfig_for("kubeconfig", TOKEN, "default");
         let etcd = plane.spawn("etcd", &format!(
             "--data-dir=etcd --unsafe-no-fsync --quota-backend-bytes=8000000000 --listen-client-urls={0} --advertise-client-urls={0} \
@@ -66,13 +67,15 @@ impl Plane {
     /// With kube-scheduler and kube-controller-manager.
     pub fn scheduling() -> Self {
         let mut plane = Self::start();
-        let common =
-            "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=1000";
+        let common = |token| {
+    let kubeconfig = plane.kubeconfig_for(token, token, "default");
+    format!("--kubeconfig={kubeconfig} --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=1000")
+};
         let controllers = plane.spawn(
             "kube-controller-manager",
-            &format!("{common} --controllers={CONTROLLERS} --pvclaimbinder-sync-period=1s"),
+            &format!("{} --controllers={CONTROLLERS} --pvclaimbinder-sync-period=1s", common("controllers")),
         );
-        let scheduler = plane.spawn("kube-scheduler", common);
+        let scheduler = plane.spawn("kube-scheduler", &common("scheduler"));
         plane.others.extend([controllers, scheduler]);
         until("the controllers", || plane.call("GET", "/api/v1/namespaces/db/serviceaccounts/default", None).0 == 200);
         plane

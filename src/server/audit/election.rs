@@ -48,7 +48,7 @@ impl Election {
         let outcome =
             self.contend().await.or_else(|error| if error.code() == Some(409) { Ok(false) } else { Err(error) });
         if let (Err(error), false) = (&outcome, std::mem::replace(&mut self.is_failing, outcome.is_err())) {
-            tracing::warn!(%error, "cannot take part in the election for the audit");
+            tracing::warn!(error = error.to_string(), "cannot take part in the election for the audit");
         }
         outcome.unwrap_or(false)
     }

@@ -30,7 +30,7 @@ pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: S
         } else if last_audit.is_none_or(|at| at.elapsed() >= interval) {
             last_audit = Some(Instant::now());
             if let Err(error) = audit(&app, &mirror, &mut published).await {
-                tracing::warn!(%error, "the audit failed");
+                tracing::warn!(error = error.to_string(), "the audit failed");
             }
         }
     }
@@ -79,7 +79,7 @@ async fn audit(app: &App, mirror: &Mirror, published: &mut BTreeSet<String>) -> 
         if !published.contains(&event.name) {
             match event.publish(&mirror.api).await {
                 Ok(()) => drop(published.insert(event.name)),
-                Err(error) => tracing::warn!(%error, "cannot write an Event"),
+                Err(error) => tracing::warn!(error = error.to_string(), "cannot write an Event"),
             }
         }
     }

@@ -126,7 +126,7 @@ async fn follow_files(identity: Arc<Identity>, files: (PathBuf, PathBuf)) {
         tokio::time::sleep(FILE_POLL).await;
         let outcome = load_files(&identity, &files);
         if let (Err(error), true) = (&outcome, was_good) {
-            tracing::warn!(%error, "keeping the last good certificate");
+            tracing::warn!(error = error.to_string(), "keeping the last good certificate");
         }
         was_good = outcome.is_ok();
     }
@@ -137,7 +137,7 @@ async fn renew_alone(identity: Arc<Identity>, plan: Plan, mut bundle: Bundle) {
         tokio::time::sleep(plan.poll()).await;
         match plan.next(&bundle, unix_now(), true).and_then(|next| identity.adopt(&next).map(|()| next)) {
             Ok(next) => bundle = next,
-            Err(error) => tracing::warn!(%error, "cannot renew the certificate"),
+            Err(error) => tracing::warn!(error = error.to_string(), "cannot renew the certificate"),
         }
     }
 }

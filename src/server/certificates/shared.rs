@@ -42,7 +42,7 @@ impl Keeper {
             let outcome = self.reconcile(&identity, &mut held).await;
             let lost_a_race = outcome.as_ref().is_err_and(|error| error.code() == Some(409));
             if let (Err(error), false, false) = (&outcome, lost_a_race, was_failing) {
-                tracing::warn!(%error, "cannot keep the certificate and caBundle current");
+                tracing::warn!(error = error.to_string(), "cannot keep the certificate and caBundle current");
             }
             was_failing = outcome.is_err() && !lost_a_race;
             tokio::time::sleep(if lost_a_race { self.plan.poll() / 25 } else { self.plan.poll() }).await;

@@ -110,7 +110,7 @@ fn discovery(object: Json<'_>) -> Group<'_> {
         replicas: Sourced::new(1, own),
         naming: Naming::Labelled { instance: "" },
         revision: 0,
-        traits: Traits::default(),
+        traits: Traits { is_helper: true, ..Traits::default() },
         sites: None,
         ..group(object, "discovery", own)
     }

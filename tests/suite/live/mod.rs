@@ -70,7 +70,7 @@ fn provision(plane: &Plane, claims: &[Value]) {
 /// Whether `count` pods get a node. It says no only when the scheduler has refused all that are left,
 /// and then refused fresh copies of them too, with nothing else changing in between.
 pub fn settles(plane: &Plane, prefix: &str, count: usize) -> bool {
-    let (mut refused_at, mut refused_since) = (None, Instant::now());
+    let (mut refused_at, mut refused_since, mut undecided_since) = (None, Instant::now(), Instant::now());
     eventually("the scheduler", || {
         let (pods, claims) = (pods(plane, prefix), plane.list(&namespaced("v1", "PersistentVolumeClaim", "")));
         provision(plane, &claims);
@@ -81,6 +81,11 @@ pub fn settles(plane: &Plane, prefix: &str, count: usize) -> bool {
         if pods.len() < count || waiting.iter().any(|pod| pod["status"]["conditions"][0]["reason"] != "Unschedulable") {
             refused_since = Instant::now();
         }
+        // The scheduler's caches can lag behind objects that a test replaces, and it then waits for minutes.
+        if undecided_since.elapsed() > Duration::from_secs(8) {
+            waiting.iter().for_each(|pod| plane.delete(pod));
+            undecided_since = Instant::now();
+        }
         if refused_since.elapsed() < Duration::from_millis(300) {
             return None;
         }
@@ -90,7 +95,7 @@ pub fn settles(plane: &Plane, prefix: &str, count: usize) -> bool {
         }
         // A fresh pod skips the scheduler's back-off.
         waiting.into_iter().for_each(|pod| plane.delete(pod));
-        refused_since = Instant::now();
+        (refused_since, undecided_since) = (Instant::now(), Instant::now());
         None
     })
 }
