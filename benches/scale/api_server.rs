@@ -34,13 +34,19 @@ pub fn run() {
     cluster.infrastructure().for_each(|object| plane.create(&object));
     let policy = |kind| object("admissionregistration.k8s.io/v1", kind, "stateless");
     plane.create(&policy("ValidatingAdmissionPolicy").spec(POLICY));
-    plane.create(&policy("ValidatingAdmissionPolicyBinding").spec("{policyName: stateless, validationActions: [Deny]}"));
-    let placed = |object: &Value, namespace: &str| object.clone().with(&format!("metadata: {{namespace: {namespace}}}"));
+    plane
+        .create(&policy("ValidatingAdmissionPolicyBinding").spec("{policyName: stateless, validationActions: [Deny]}"));
+    let placed =
+        |object: &Value, namespace: &str| object.clone().with(&format!("metadata: {{namespace: {namespace}}}"));
     until("the policy", || dry_run(&plane, &placed(&claim("data", "gp3", "5"), NAMESPACES[1])).0 == 422);
     let webhook = Webhook::on(&plane);
 
     println!("{:<28}{:>10}{:>10}{:>10}{:>16}", "median", "none", "policy", "Plimsoll", "in our handlers");
-    for (name, object) in [("claim", claim("data", "gp3", "10Gi")), ("TidbCluster", small_database()), ("TidbCluster, patched", bare_database())] {
+    for (name, object) in [
+        ("claim", claim("data", "gp3", "10Gi")),
+        ("TidbCluster", small_database()),
+        ("TidbCluster, patched", bare_database()),
+    ] {
         let (objects, mut times) = (NAMESPACES.map(|namespace| placed(&object, namespace)), [const { Vec::new() }; 3]);
         let ours = || webhook.metric(&["plimsoll_review_duration_seconds_sum"]);
         let before = ours();

@@ -20,28 +20,50 @@ pub fn run() {
     let folder = tempfile::tempdir().expect("a folder");
     let (folder, one) = (folder.path(), path("examples/tidb.yaml"));
     let ours = |arguments: &str, runs| wall_time(&plimsoll(), folder, arguments, runs);
-    let (peer, own) = (wall_time(&program("conftest"), folder, &format!("test {one} --policy {}", path("benches/scale/stateless.rego")), 41), ours(&format!("check {one}"), 41));
+    let (peer, own) = (
+        wall_time(
+            &program("conftest"),
+            folder,
+            &format!("test {one} --policy {}", path("benches/scale/stateless.rego")),
+            41,
+        ),
+        ours(&format!("check {one}"), 41),
+    );
     println!("one file: conftest test {peer:.1} ms, check {own:.1} ms, {:.0}x", peer / own);
 
     for nodes in [50, 500, 5000] {
         Varied { nodes, realistic_pods: false }.write(&folder.join(format!("{nodes}.json"))).expect("the snapshot");
     }
-    let grows = |name: &str, [small, large]: [f64; 2]| println!("{name:<42}{small:>7.0} ms {large:>7.0} ms {:>6.1}x", large / small);
-    for command in [format!("check {one}"), format!("plan {one}"), format!("fix {one}"), "audit".into(), "snapshot".into()] {
+    let grows = |name: &str, [small, large]: [f64; 2]| {
+        println!("{name:<42}{small:>7.0} ms {large:>7.0} ms {:>6.1}x", large / small)
+    };
+    for command in
+        [format!("check {one}"), format!("plan {one}"), format!("fix {one}"), "audit".into(), "snapshot".into()]
+    {
         let name = format!("{}, 500 and 5,000 nodes", command.split(' ').next().unwrap_or_default());
         let command = command.replace(&one, "db.json");
         std::fs::write(folder.join("db.json"), bare_database().to_string()).expect("the manifest");
         grows(&name, [500, 5000].map(|nodes| ours(&format!("{command} --cluster {nodes}.json"), 3)));
     }
-    let document = std::fs::read_to_string(&one).expect("the example").replace("local-storage", "gp3").replace("cpu: 8, memory: 32Gi", "cpu: 1");
+    let document = std::fs::read_to_string(&one)
+        .expect("the example")
+        .replace("local-storage", "gp3")
+        .replace("cpu: 8, memory: 32Gi", "cpu: 1");
     for count in [1000, 10_000] {
-        let text: String = (0..count).map(|index| format!("---\n{}", document.replace("orders", &format!("db-{index}")))).collect();
+        let text: String =
+            (0..count).map(|index| format!("---\n{}", document.replace("orders", &format!("db-{index}")))).collect();
         std::fs::write(folder.join(format!("{count}.yaml")), text).expect("the manifests");
     }
     for command in ["check", "plan", "fix"] {
-        grows(&format!("{command}, 1,000 and 10,000 documents"), [1000, 10_000].map(|count| ours(&format!("{command} {count}.yaml --cluster 50.json"), 3)));
+        grows(
+            &format!("{command}, 1,000 and 10,000 documents"),
+            [1000, 10_000].map(|count| ours(&format!("{command} {count}.yaml --cluster 50.json"), 3)),
+        );
     }
     for command in ["audit", "snapshot"] {
-        grows(&format!("{command}, 1,000 and 10,000 documents"), [1000, 10_000].map(|count| ours(&format!("{command} --cluster {count}.yaml --cluster 50.json"), 3)));
+        grows(
+            &format!("{command}, 1,000 and 10,000 documents"),
+            [1000, 10_000].map(|count| ours(&format!("{command} --cluster {count}.yaml --cluster 50.json"), 3)),
+        );
     }
 }

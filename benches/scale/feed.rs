@@ -30,14 +30,24 @@ pub struct Feed {
 impl Feed {
     /// Also returns a kubeconfig for it.
     pub fn start(cluster: Varied) -> io::Result<(Arc<Self>, String)> {
-        let kind_of = |object: &serde_json::Value| Kind::ALL.into_iter().find(|kind| object["kind"] == kind.endpoint().kind);
-        let stored = cluster.infrastructure().filter_map(|object| Some((kind_of(&object)?, object.to_string()))).collect();
+        let kind_of =
+            |object: &serde_json::Value| Kind::ALL.into_iter().find(|kind| object["kind"] == kind.endpoint().kind);
+        let stored =
+            cluster.infrastructure().filter_map(|object| Some((kind_of(&object)?, object.to_string()))).collect();
         // Each changes a pod's requests and a label, which is the dear kind of change.
         let event = |turn: usize| {
-            let pod = cluster.pod(turn % 3000 * 47 % (cluster.nodes * PODS_PER_NODE), 1 + turn / 3000).with("metadata: {resourceVersion: '1'}");
+            let pod = cluster
+                .pod(turn % 3000 * 47 % (cluster.nodes * PODS_PER_NODE), 1 + turn / 3000)
+                .with("metadata: {resourceVersion: '1'}");
             format!("{}\n", json!({"type": "MODIFIED", "object": pod}))
         };
-        let feed = Arc::new(Self { cluster, stored, events: (0..6000).map(event).collect(), is_churning: false.into(), expires: false.into() });
+        let feed = Arc::new(Self {
+            cluster,
+            stored,
+            events: (0..6000).map(event).collect(),
+            is_churning: false.into(),
+            expires: false.into(),
+        });
         let (listener, shared) = (TcpListener::bind("127.0.0.1:0")?, Arc::clone(&feed));
         let server = json!({"server": format!("http://{}", listener.local_addr()?)});
         std::thread::spawn(move || {
@@ -50,7 +60,8 @@ impl Feed {
     }
 
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
-        let head: Vec<String> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let head: Vec<String> =
+            BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let target = head.first().map_or("", String::as_str);
         let kind = Kind::ALL.into_iter().find(|kind| target.contains(&format!("/{}?", kind.endpoint().plural)));
         stream.set_nodelay(true)?;
@@ -58,20 +69,36 @@ impl Feed {
         if target.contains("watch=true") {
             return self.watch(stream, kind == Some(Kind::Pod));
         }
-        let number = |key: &str| target.split(key).nth(1).and_then(|rest| rest.split(['&', ' ']).next()?.parse::<usize>().ok()).unwrap_or(0);
+        let number = |key: &str| {
+            target.split(key).nth(1).and_then(|rest| rest.split(['&', ' ']).next()?.parse::<usize>().ok()).unwrap_or(0)
+        };
         let (from, limit) = (number("continue="), number("limit="));
         let items: Vec<String> = match kind {
-            Some(Kind::Pod) => (from..self.cluster.nodes * PODS_PER_NODE).take(limit).map(|index| self.cluster.pod(index, 0).to_string()).collect(),
-            _ => self.stored.iter().filter(|(own, _)| Some(*own) == kind).skip(from).take(limit).map(|(_, object)| object.clone()).collect(),
+            Some(Kind::Pod) => (from..self.cluster.nodes * PODS_PER_NODE)
+                .take(limit)
+                .map(|index| self.cluster.pod(index, 0).to_string())
+                .collect(),
+            _ => self
+                .stored
+                .iter()
+                .filter(|(own, _)| Some(*own) == kind)
+                .skip(from)
+                .take(limit)
+                .map(|(_, object)| object.clone())
+                .collect(),
         };
         let next = if items.len() == limit { (from + limit).to_string() } else { String::new() };
-        stream.write_all(format!(r#"{{"metadata":{{"resourceVersion":"1","continue":"{next}"}},"items":[{}]}}"#, items.join(",")).as_bytes())
+        stream.write_all(
+            format!(r#"{{"metadata":{{"resourceVersion":"1","continue":"{next}"}},"items":[{}]}}"#, items.join(","))
+                .as_bytes(),
+        )
     }
 
     fn watch(&self, mut stream: TcpStream, is_pods: bool) -> io::Result<()> {
         let began = Instant::now();
         for (turn, event) in (1..=60 * CHANGES_PER_SECOND).zip(self.events.iter().cycle()) {
-            let due = if is_pods { Duration::from_secs(1) * turn / CHANGES_PER_SECOND } else { Duration::from_secs(60) };
+            let due =
+                if is_pods { Duration::from_secs(1) * turn / CHANGES_PER_SECOND } else { Duration::from_secs(60) };
             std::thread::sleep(due.saturating_sub(began.elapsed()));
             if is_pods && self.expires.swap(false, Relaxed) {
                 return writeln!(stream, r#"{{"type":"ERROR","object":{{"code":410,"message":"too old"}}}}"#);

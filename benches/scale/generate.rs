@@ -32,7 +32,8 @@ impl Varied {
             labels[format!("feature.node.example.com/capability-{key}")] = format!("v{}", rng.usize(..=key)).into();
         }
         let room = json!({"cpu": cpu, "memory": format!("{}Gi", cpu * 4), "ephemeral-storage": "100Gi"});
-        let taints = (rng.usize(..10) == 0).then(|| json!([{"key": format!("team-{}", rng.usize(..5)), "effect": "NoSchedule"}]));
+        let taints = (rng.usize(..10) == 0)
+            .then(|| json!([{"key": format!("team-{}", rng.usize(..5)), "effect": "NoSchedule"}]));
         node(&node_name(index), &format!("zone-{zone}")).merged(&json!({
             "metadata": {"labels": labels},
             "spec": {"taints": taints, "unschedulable": rng.usize(..200) == 0},
@@ -65,8 +66,12 @@ impl Varied {
         }));
         if self.realistic_pods {
             let names = || (0..55).map(|key| format!("SETTING_NUMBER_{key}"));
-            pod["spec"]["containers"][0]["env"] = names().map(|name| json!({"name": name, "value": format!("https://{app}.example.com/{name}")})).collect();
-            let owned: Value = names().map(|name| (format!("k:{{\"name\":\"{name}\"}}"), json!({".": {}, "f:name": {}, "f:value": {}}))).collect();
+            pod["spec"]["containers"][0]["env"] = names()
+                .map(|name| json!({"name": name, "value": format!("https://{app}.example.com/{name}")}))
+                .collect();
+            let owned: Value = names()
+                .map(|name| (format!("k:{{\"name\":\"{name}\"}}"), json!({".": {}, "f:name": {}, "f:value": {}})))
+                .collect();
             let fields = json!({"f:spec": {"f:containers": {"k:{\"name\":\"main\"}": {"f:env": owned}}}});
             pod["metadata"]["managedFields"] = json!([{"manager": "controller", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields}]);
         }
@@ -83,15 +88,27 @@ impl Varied {
         let per_node = (0..self.nodes).flat_map(move |index| {
             let (name, mut rng) = (node_name(index), Rng::with_seed(!(index as u64)));
             let driver = json!({"name": DRIVER, "nodeID": name, "topologyKeys": [ZONE], "allocatable": {"count": 25}});
-            let disks: Vec<_> = (0..rng.usize(..=8)).map(|disk| volume(&format!("local-pv-{index}-{disk}"), "local", &format!("{}Gi", rng.usize(50..2000)), (HOST, &name))).collect();
-            [self.node(index), csi_node(&name, DRIVER).merged(&json!({"spec": {"drivers": [driver]}}))].into_iter().chain(disks)
+            let disks: Vec<_> = (0..rng.usize(..=8))
+                .map(|disk| {
+                    volume(
+                        &format!("local-pv-{index}-{disk}"),
+                        "local",
+                        &format!("{}Gi", rng.usize(50..2000)),
+                        (HOST, &name),
+                    )
+                })
+                .collect();
+            [self.node(index), csi_node(&name, DRIVER).merged(&json!({"spec": {"drivers": [driver]}}))]
+                .into_iter()
+                .chain(disks)
         });
         namespaces.chain([local_class(), class("gp3", DRIVER)]).chain(per_node)
     }
 
     /// With a stored database for every 50 nodes.
     pub fn write(self, path: &Path) -> std::io::Result<()> {
-        let databases = (0..self.nodes / 50).map(|index| small_database().merged(&json!({"metadata": {"name": format!("db-{index}")}})));
+        let databases = (0..self.nodes / 50)
+            .map(|index| small_database().merged(&json!({"metadata": {"name": format!("db-{index}")}})));
         let mut out = BufWriter::new(std::fs::File::create(path)?);
         self.infrastructure().chain(self.pods()).chain(databases).try_for_each(|object| writeln!(out, "{object}"))?;
         out.flush()
@@ -99,18 +116,27 @@ impl Varied {
 }
 
 fn apart(component: &str, key: &str) -> String {
-    format!("{{topologyKey: {key}, labelSelector: {{matchLabels: {{app.kubernetes.io/instance: demo, app.kubernetes.io/component: {component}}}}}}}")
+    format!(
+        "{{topologyKey: {key}, labelSelector: {{matchLabels: {{app.kubernetes.io/instance: demo, app.kubernetes.io/component: {component}}}}}}}"
+    )
 }
 
 /// A TidbCluster that leaves placement to the patches.
 pub fn bare_database() -> Value {
     let sized = "{requests: {cpu: 2, memory: 8Gi}}";
-    tidb("local").spec(&format!("{{nodeSelector: {{pool: db}}, pd: {sized}, tikv: {sized}, tidb: {sized}}}")).spec("{tikv: {replicas: 6, requests: {storage: 100Gi}}, tidb: {replicas: 3}}")
+    tidb("local")
+        .spec(&format!("{{nodeSelector: {{pool: db}}, pd: {sized}, tikv: {sized}, tidb: {sized}}}"))
+        .spec("{tikv: {replicas: 6, requests: {storage: 100Gi}}, tidb: {replicas: 3}}")
 }
 
 /// The same with host anti-affinity and a zone spread: 3 PD, 6 TiKV and 3 TiDB.
 pub fn small_database() -> Value {
-    let own = |database: Value, component: &&str| database.spec(&format!("{component}: {{affinity: {{podAntiAffinity: {{REQUIRED: [{}]}}}}}}", apart(component, HOST)));
+    let own = |database: Value, component: &&str| {
+        database.spec(&format!(
+            "{component}: {{affinity: {{podAntiAffinity: {{REQUIRED: [{}]}}}}}}",
+            apart(component, HOST)
+        ))
+    };
     ["pd", "tikv", "tidb"].iter().fold(bare_database(), own).spec("topologySpreadConstraints: [{topologyKey: ZONE}]")
 }
 
@@ -127,8 +153,12 @@ pub fn volumeless_database() -> Value {
 }
 
 pub fn constrained_database() -> Value {
-    let features = "{key: feature.node.example.com/capability-5, operator: NotIn, values: [v0]}, {key: rack, operator: Exists}";
-    let (nodes, pods) = (format!("{{REQUIRED: {{nodeSelectorTerms: [{{matchExpressions: [{features}]}}]}}}}"), [apart("tikv", HOST), apart("tikv", "rack"), apart("pd", HOST)].join(", "));
+    let features =
+        "{key: feature.node.example.com/capability-5, operator: NotIn, values: [v0]}, {key: rack, operator: Exists}";
+    let (nodes, pods) = (
+        format!("{{REQUIRED: {{nodeSelectorTerms: [{{matchExpressions: [{features}]}}]}}}}"),
+        [apart("tikv", HOST), apart("tikv", "rack"), apart("pd", HOST)].join(", "),
+    );
     let spreads = "[{topologyKey: ZONE}, {topologyKey: HOST}]";
     small_database().spec(&format!("tikv: {{replicas: 24, hostNetwork: true, topologySpreadConstraints: {spreads}, affinity: {{nodeAffinity: {nodes}, podAntiAffinity: {{REQUIRED: [{pods}]}}}}}}"))
 }

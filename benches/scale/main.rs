@@ -23,7 +23,9 @@ const PARTS: [(&str, fn()); 5] = [
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, run) in PARTS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name)) {
+    for (name, run) in
+        PARTS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
+    {
         println!("\n== {name}");
         run();
     }

@@ -46,8 +46,11 @@ fn cpu_per_review(webhook: &Webhook, path: &str, body: &str) -> Duration {
     let (before, end) = (cpu_time(webhook).expect("CPU time"), Instant::now() + LOAD);
     let load = || {
         let mut client = webhook.connect();
-        std::iter::from_fn(|| (Instant::now() < end).then(|| client.post(path, body).expect("an answer"))).count() as u32
+        std::iter::from_fn(|| (Instant::now() < end).then(|| client.post(path, body).expect("an answer"))).count()
+            as u32
     };
-    let reviews: u32 = std::thread::scope(|scope| [(); CONNECTIONS].map(|()| scope.spawn(load)).map(|thread| thread.join().expect("a count")).iter().sum());
+    let reviews: u32 = std::thread::scope(|scope| {
+        [(); CONNECTIONS].map(|()| scope.spawn(load)).map(|thread| thread.join().expect("a count")).iter().sum()
+    });
     (cpu_time(webhook).expect("CPU time") - before) / reviews
 }

@@ -8,8 +8,8 @@ use crate::generate::{PODS_PER_NODE, Varied, small_database};
 use crate::measure::{peak_mib, percentile, timed};
 use crate::support::objects::{Edit, object, review};
 use crate::support::plane::{Plane, collection, request};
-use crate::support::webhook::{Webhook, write_certificate};
 use crate::support::setting;
+use crate::support::webhook::{Webhook, write_certificate};
 
 const REVIEWS: usize = 2500;
 const ROUNDS: usize = 4;
@@ -28,7 +28,8 @@ fn wait(mut holds: impl FnMut() -> bool) {
 fn start(kubeconfig: &str) -> Webhook {
     let folder = tempfile::tempdir().expect("a folder");
     let ca = write_certificate(&folder);
-    let mut webhook = Webhook::spawn(folder, &["serve", "--tls-cert=tls.crt", "--tls-key=tls.key", "--kubeconfig", kubeconfig]);
+    let mut webhook =
+        Webhook::spawn(folder, &["serve", "--tls-cert=tls.crt", "--tls-key=tls.key", "--kubeconfig", kubeconfig]);
     webhook.ca = ca;
     let time = timed(|| {
         wait(|| {
@@ -36,7 +37,8 @@ fn start(kubeconfig: &str) -> Webhook {
             webhook.admin("/readyz").0 == 200
         });
     });
-    let (_, answer) = webhook.connect().post("/validate", &review(&small_database(), None).to_string()).expect("an answer");
+    let (_, answer) =
+        webhook.connect().post("/validate", &review(&small_database(), None).to_string()).expect("an answer");
     assert!(answer.contains("\"allowed\":true") && !answer.contains("at-risk"), "{answer}");
     println!("{} pods listed in {time:.0?}: peak {} MiB", cluster().nodes * PODS_PER_NODE, peak_mib(&webhook));
     webhook
@@ -67,7 +69,10 @@ pub fn under_churn() {
         times.sort_unstable();
         percentile(&times, 99)
     });
-    println!("p99 quiet {quiet:.0?}, under 1,000 pod changes a second {busy:.0?}: {:.1}x", busy.div_duration_f64(quiet));
+    println!(
+        "p99 quiet {quiet:.0?}, under 1,000 pod changes a second {busy:.0?}: {:.1}x",
+        busy.div_duration_f64(quiet)
+    );
     feed.expires.store(true, Relaxed);
     await_relist(&webhook);
 }
@@ -76,14 +81,18 @@ pub fn on_a_real_api_server() {
     let (mut plane, cluster) = (Plane::start(), cluster());
     cluster.infrastructure().for_each(|object| plane.create(&object));
     for namespace in plane.list(&object("v1", "Namespace", "")) {
-        plane.create(&object("v1", "ServiceAccount", "default").merged(&serde_json::json!({"metadata": {"namespace": namespace["metadata"]["name"]}})));
+        plane.create(
+            &object("v1", "ServiceAccount", "default")
+                .merged(&serde_json::json!({"metadata": {"namespace": namespace["metadata"]["name"]}})),
+        );
     }
     std::thread::scope(|scope| {
         for first in 0..4 {
             let mut client = plane.connect().expect("a connection");
             scope.spawn(move || {
                 for pod in (first..cluster.nodes * PODS_PER_NODE).step_by(4).map(|index| cluster.pod(index, 0)) {
-                    let (status, reply) = request(&mut client, "POST", &collection(&pod), &pod.to_string()).expect("an answer");
+                    let (status, reply) =
+                        request(&mut client, "POST", &collection(&pod), &pod.to_string()).expect("an answer");
                     assert_eq!(status, 201, "{reply}");
                 }
             });

@@ -112,8 +112,13 @@ impl Mirror {
                 continue;
             }
             let lacking = diagnose::lacking_permissions(&self.api, name).await;
-            let lacking = lacking
-                .inspect_err(|error| tracing::warn!(scheduler = name.as_str(), error = error.to_string(), "cannot review a scheduler's access"));
+            let lacking = lacking.inspect_err(|error| {
+                tracing::warn!(
+                    scheduler = name.as_str(),
+                    error = error.to_string(),
+                    "cannot review a scheduler's access"
+                )
+            });
             let lacking = lacking.unwrap_or_default();
             // A Deployment that is not there may be about to come, so that result is kept only briefly.
             let age = if lacking.is_empty() { DIAGNOSIS_LIFETIME - Duration::from_secs(1) } else { Duration::ZERO };

@@ -143,7 +143,11 @@ impl Watch<'_> {
         self.mirror.cluster.write().unknown.set(self.kind, outcome.is_err());
         match (outcome, std::mem::replace(&mut self.is_failing, outcome.is_err())) {
             (Err(error), false) => {
-                tracing::warn!(resource, error = error.to_string(), "no current view; denials that rest on it become warnings")
+                tracing::warn!(
+                    resource,
+                    error = error.to_string(),
+                    "no current view; denials that rest on it become warnings"
+                )
             }
             (Ok(()), true) => tracing::info!(resource, "the view is current again"),
             _ => {}

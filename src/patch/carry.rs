@@ -47,7 +47,11 @@ pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation
             |constraint: &Constraint| spellings(constraint, subject.name, (group, sites), (old_group, old_sites));
         let recall = |constraint| {
             let spellings = spell(constraint);
-            Earlier { constraint, is_users: is_in_manifest(constraint, &spellings, subject, sites, applied.as_ref()), spellings }
+            Earlier {
+                constraint,
+                is_users: is_in_manifest(constraint, &spellings, subject, sites, applied.as_ref()),
+                spellings,
+            }
         };
         let ours = constraints.into_iter().map(recall).collect();
         record.constraints.extend(Update { subject, group, sites, old_sites, ours }.apply(mutation));
@@ -69,7 +73,13 @@ fn spellings(
 
 /// Whether the user has taken the constraint into the manifest, as `plimsoll fix` does. It is then
 /// theirs, and declining the patch must not remove it.
-fn is_in_manifest(constraint: &Constraint, spellings: &[Value], subject: &Subject<'_>, sites: &Sites<'_>, applied: Option<&Doc>) -> bool {
+fn is_in_manifest(
+    constraint: &Constraint,
+    spellings: &[Value],
+    subject: &Subject<'_>,
+    sites: &Sites<'_>,
+    applied: Option<&Doc>,
+) -> bool {
     // Without our record, the object is a whole manifest and not a merge into the stored one.
     let manifest = if subject.annotation(PATCHED).is_none() { Some(subject.object) } else { applied.map(Doc::root) };
     let path = Field::of(constraint).site(sites).path(subject.object);
@@ -95,7 +105,8 @@ impl Update<'_> {
     fn apply(&self, mutation: &mut Mutation<'_>) -> Vec<Constraint> {
         let patched = Field::BOTH.into_iter().filter(|&field| self.in_field(field).next().is_some());
         let fields: Vec<_> = patched.map(|field| (field, self.users_value(field))).collect();
-        let is_ours = |term: Json<'_>| self.ours.iter().any(|ours| !ours.is_users && ours.spellings.contains(&term.to_value()));
+        let is_ours =
+            |term: Json<'_>| self.ours.iter().any(|ours| !ours.is_users && ours.spellings.contains(&term.to_value()));
         let is_spoken_for = |key: &str| {
             let mut unset = fields.iter().filter(|(field, (own, _))| field.is_unset(own));
             has_spoken(self.group, key, is_ours) || unset.any(|(field, _)| self.inherits_word_on(*field, key))
@@ -144,7 +155,10 @@ impl Update<'_> {
 
     fn without_ours(&self, field: Field, sites: &Sites<'_>) -> (Value, bool) {
         let mut value = field.site(sites).own().to_value();
-        let removed = self.in_field(field).filter(|ours| !ours.is_users && write::remove(&mut value, ours.constraint, sites, &ours.spellings)).count();
+        let removed = self
+            .in_field(field)
+            .filter(|ours| !ours.is_users && write::remove(&mut value, ours.constraint, sites, &ours.spellings))
+            .count();
         (value, removed > 0)
     }
 

@@ -26,8 +26,6 @@ use crate::settings::Settings;
 use crate::snapshot::Snapshot;
 use certificates::Identity;
 
-/// A review takes microseconds; more threads would only cost memory.
-const MOST_WORKERS: usize = 4;
 const DRAIN: Duration = Duration::from_secs(10);
 
 pub enum Origin {
@@ -61,12 +59,11 @@ impl StartError {
 
 /// Serves until a signal ends it.
 pub fn run(options: Options, settings: Settings, origin: Origin) -> Result<(), StartError> {
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
-    let runtime =
-        |name, threads| Builder::new_multi_thread().worker_threads(threads).thread_name(name).enable_all().build();
     // Lists and audits have a thread of their own, so that they never hold up a review.
-    let background = runtime("background", 1).map_err(StartError::at("cannot start"))?;
-    let reviews = runtime("reviews", workers).map_err(StartError::at("cannot start"))?;
+    let background = Builder::new_multi_thread().worker_threads(1).thread_name("background").enable_all().build();
+    let background = background.map_err(StartError::at("cannot start"))?;
+    // A review takes microseconds: waking a second thread would cost more than it saves.
+    let reviews = Builder::new_current_thread().enable_all().build().map_err(StartError::at("cannot start"))?;
     let app = background.block_on(start(&options, settings, origin))?;
     let outcome = reviews.block_on(serve(app, &options));
     [reviews, background].into_iter().for_each(Runtime::shutdown_background);

@@ -88,7 +88,13 @@ async fn answer(app: &App, hook: Hook, request: Request) -> Result<Vec<u8>, Refu
     };
     if decision.answer.denial.is_some() {
         let rules: Vec<_> = decision.judgement.denials().map(|finding| finding.rule.name).collect();
-        tracing::info!(kind = decision.kind, namespace = review.namespace, name = review.name, rules = rules.join(","), "denied");
+        tracing::info!(
+            kind = decision.kind,
+            namespace = review.namespace,
+            name = review.name,
+            rules = rules.join(","),
+            "denied"
+        );
     }
     app.metrics.reviewed(hook, &decision, began.elapsed());
     Ok(decision.answer.to_json(&review))
@@ -107,7 +113,9 @@ fn inquiry_time(query: Option<&str>) -> Duration {
 async fn fetch_parent(mirror: &Mirror, query: Query<'_>, name: &str, deadline: Instant) -> Option<Doc> {
     let fetched = timeout_at(deadline.into(), mirror.fetch(query, name)).await.ok()?;
     fetched
-        .inspect_err(|error| tracing::warn!(error = error.to_string(), "cannot read the object that is being scaled; admitting it"))
+        .inspect_err(|error| {
+            tracing::warn!(error = error.to_string(), "cannot read the object that is being scaled; admitting it")
+        })
         .ok()?
 }
 

@@ -179,7 +179,8 @@ fn a_copied_record_brings_no_constraint_with_it() {
 fn a_constraint_that_the_user_takes_over_stays_when_patches_are_declined() {
     let (world, manifest) = (World::cloud("abc"), kv(3).pod(APART));
     let stored = world.create(&statefulset("kv", 3).database()).object;
-    let applied = unpatched(stored.clone()).annotated("kubectl.kubernetes.io/last-applied-configuration", &manifest.to_string());
+    let applied =
+        unpatched(stored.clone()).annotated("kubectl.kubernetes.io/last-applied-configuration", &manifest.to_string());
     for sent in [manifest, applied] {
         assert_eq!(strength(&world.update(&stored, &sent).admitted().object["spec"]["template"]["spec"]), "hard/none");
     }

@@ -30,6 +30,7 @@ impl Client {
     pub fn tls(port: u16, ca: &str, identity: Option<(&str, &str)>) -> io::Result<Self> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca.as_bytes()).flatten());
+        #[allow(deprecated, reason = "the server uses ring too")]
         let builder = ClientConfig::builder().with_root_certificates(roots);
         let config = match identity {
             None => builder.with_no_client_auth(),

@@ -50,8 +50,15 @@ impl Plane {
         plane.write("accounts.pub", &accounts.public_key_pem());
         plane.write("serving.crt", &serving.cert.pem());
         plane.write("serving.key", &serving.signing_key.serialize_pem());
-        let users = [(TOKEN, "admin"), ("controllers", "system:kube-controller-manager"), ("scheduler", "system:kube-scheduler")];
-plane.write("tokens.csv", &users.map(|(token, user)| format!("{token},{user},{user},system:masters\n")).concat());
+        let users = [
+            (TOKEN, "admin"),
+            ("controllers", "system:kube-controller-manager"),
+            ("scheduler", "system:kube-scheduler"),
+        ];
+        plane.write(
+            "tokens.csv",
+            &users.map(|(token, user)| format!("{token},{user},{user},system:masters\n")).concat(),
+        );
         plane.kubeconfig_for("kubeconfig", TOKEN, "default");
         let etcd = plane.spawn("etcd", &format!(
             "--data-dir=etcd --unsafe-no-fsync --quota-backend-bytes=8000000000 --listen-client-urls={0} --advertise-client-urls={0} \
@@ -68,9 +75,11 @@ plane.write("tokens.csv", &users.map(|(token, user)| format!("{token},{user},{us
     pub fn scheduling() -> Self {
         let mut plane = Self::start();
         let common = |token| {
-    let kubeconfig = plane.kubeconfig_for(token, token, "default");
-    format!("--kubeconfig={kubeconfig} --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=1000")
-};
+            let kubeconfig = plane.kubeconfig_for(token, token, "default");
+            format!(
+                "--kubeconfig={kubeconfig} --leader-elect=false --secure-port=0 --kube-api-qps=500 --kube-api-burst=1000"
+            )
+        };
         let controllers = plane.spawn(
             "kube-controller-manager",
             &format!("{} --controllers={CONTROLLERS} --pvclaimbinder-sync-period=1s", common("controllers")),

@@ -108,7 +108,9 @@ impl Database {
                     name: group.name.clone(),
                     replicas,
                     placed: spots.iter().filter(|spot| spot.member == index).count() as u32,
-                    needs: group.fatal_loss().map_or(replicas.min(u32::from(!group.traits.is_helper)), |fatal| replicas - fatal + 1),
+                    needs: group
+                        .fatal_loss()
+                        .map_or(replicas.min(u32::from(!group.traits.is_helper)), |fatal| replicas - fatal + 1),
                     failover: (forecast.verdict() == Verdict::Fits).then(|| failover(scene, request, index)).flatten(),
                 }
             };

@@ -178,7 +178,8 @@ fn components(database: &Database) -> String {
 
 /// What is left of each component when a zone, or its worst node, is lost.
 fn losses(database: &Database) -> String {
-    let shown = || database.components.iter().enumerate().filter(|(_, component)| component.placed > 0 && component.needs > 0);
+    let shown =
+        || database.components.iter().enumerate().filter(|(_, component)| component.placed > 0 && component.needs > 0);
     let row = |name: String, lost: &dyn Fn(usize) -> u32| {
         let cell = |(index, component): (usize, &Component)| match component.placed - lost(index) {
             left if left >= component.needs => format!("{left} left"),
