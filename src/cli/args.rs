@@ -121,6 +121,8 @@ Examples:
   plimsoll audit -n payments -o json
   plimsoll audit --cluster prod.json")]
     Audit {
+        #[command(flatten)]
+        live: Live,
         /// The form of the output
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: Listing,
@@ -130,7 +132,10 @@ Examples:
 Examples:
   plimsoll snapshot --context prod > prod.json
   plimsoll snapshot --cluster dump.yaml > shareable.json")]
-    Snapshot,
+    Snapshot {
+        #[command(flatten)]
+        live: Live,
+    },
     /// Show a rule's documentation, or list the rules
     #[command(after_help = "Example:\n  plimsoll explain soft-spread")]
     Explain {

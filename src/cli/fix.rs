@@ -60,11 +60,10 @@ pub fn run(
         }
     }
     if scene.cluster.nodes.is_empty() {
-        output::note(
-            "without nodes nothing can be shown to fit, so only preferences are added; use --live or --cluster",
-        );
+        output::note("no patch is added, as none can be shown to fit without nodes; use --live or --cluster");
     }
     output::note(&match (changed, in_place) {
+        (0, _) if has_failed => "no file is changed".to_owned(),
         (0, _) => "nothing to change".to_owned(),
         (_, true) => format!("changed {}", counted(changed, "file")),
         (_, false) => format!("--write would change {}", counted(changed, "file")),

@@ -67,8 +67,8 @@ fn dispatch(command: Command, common: &Common) -> Result<Status, Failure> {
             plan::run(common, &settings(common)?, &files, live, &without, output)
         }
         Command::Fix { files, live, write } => fix::run(common, &settings(common)?, &files, live, write),
-        Command::Audit { output } => audit::run(common, &settings(common)?, output),
-        Command::Snapshot => snapshot::run(common, &settings(common)?),
+        Command::Audit { output, .. } => audit::run(common, &settings(common)?, output),
+        Command::Snapshot { .. } => snapshot::run(common, &settings(common)?),
         Command::Explain { rule, all } => output::print(&explain(rule.as_deref(), all)?).map(|()| Status::Passes),
         Command::Completions { shell } => {
             let mut script = Vec::new();

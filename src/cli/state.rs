@@ -88,7 +88,12 @@ pub fn read_file(path: &Path, each: &mut dyn FnMut(Doc) -> Result<(), Fault>) ->
             .map_err(Into::into)
             .and_then(|file| snapshot::each_object(BufReader::new(file), each)),
     };
-    outcome.map_err(|error| Failure(format!("{}:{error}", path.display())))
+    outcome.map_err(|error| Failure(format!("{}:{error}", path.display())))?;
+    // A failed `plimsoll snapshot > FILE` leaves this, and everything would pass on it.
+    match path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
+        true => Err(Failure(format!("{}: the file is empty", path.display()))),
+        false => Ok(()),
+    }
 }
 
 /// An API server, for code that is not async.

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use compact_str::format_compact;
 
-use crate::api::Name;
+use super::selected_nodes;
+use crate::api::{Name, Selector};
 use crate::cluster::{Claim, Cluster, NodeId, Pod, Row, RowId, Volume, Whereabouts};
-use crate::workload::{Group, Naming, Source};
+use crate::workload::{Group, Naming, Pin, Source};
 
 /// What exists for one claim template of one replica.
 #[derive(Clone, Copy, Default)]
@@ -70,8 +71,9 @@ impl<'a> Census<'a> {
             Naming::Labelled { instance } => {
                 roll.find_by_label(instance);
                 census.known.extend(roll.found.into_values());
-                // The operator picks which ones go; those that do not run are the likeliest.
-                census.known.sort_by_key(|replica| replica.node.is_none());
+                if census.known.len() > group.wanted() as usize {
+                    census.known = leavers_last(cluster, group, census.known);
+                }
                 census.leaving = census.known.split_off(census.known.len().min(group.wanted() as usize));
             }
         }
@@ -82,6 +84,24 @@ impl<'a> Census<'a> {
     pub fn running(&self) -> impl Iterator<Item = NodeId> {
         self.known.iter().filter_map(|replica| replica.node)
     }
+}
+
+/// The operator picks who goes: first those outside its pins, then from the fullest pin. Of the rest, those
+/// that do not run or could not stay are taken to go, so that no denial rests on the guess.
+fn leavers_last<'a>(cluster: &Cluster, group: &Group<'_>, mut replicas: Vec<Replica<'a>>) -> Vec<Replica<'a>> {
+    let selected = selected_nodes(&cluster.nodes, &group.pod, None);
+    replicas.sort_by_key(|replica| replica.node.map_or(2, |node| u8::from(!selected.contains(node))));
+    let nodes_of = |pin: &Pin| cluster.nodes.satisfying(&Selector::of(&pin.labels).0);
+    let mut pins: Vec<_> = group.pins.iter().map(|pin| (nodes_of(pin), u64::from(pin.weight.max(1)), 0_u64)).collect();
+    let mut fullness = |replica: &Replica<'_>| {
+        let node = replica.node?;
+        let (_, weight, count) = pins.iter_mut().find(|(nodes, ..)| nodes.contains(node))?;
+        *count += 1;
+        Some(((*count - 1) << 20) / *weight)
+    };
+    let mut ranked: Vec<_> = replicas.into_iter().map(|replica| (fullness(&replica), replica)).collect();
+    ranked.sort_by_key(|(fullness, _)| fullness.unwrap_or(u64::MAX));
+    ranked.into_iter().map(|(_, replica)| replica).collect()
 }
 
 fn wants_ordinal(group: &Group<'_>, ordinal: u32) -> bool {

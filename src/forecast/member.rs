@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::census::{Census, Replica};
+use super::census::{Census, Held, Replica};
 use super::outcome::{Cause, Doubt, Obstacle};
 use super::sourcing::Sourcing;
 use super::{PLACEMENT, STORAGE, Scene};
@@ -37,6 +37,8 @@ pub struct Member<'a> {
     pub group: &'a Group<'a>,
     pub old: Option<&'a Group<'a>>,
     pub restarts: bool,
+    /// The replicas that restart leave their claims and pins behind.
+    pub(super) is_replaced: bool,
     pub census: Census<'a>,
     /// One for each claim template.
     pub sourcing: Vec<Sourcing<'a>>,
@@ -95,7 +97,13 @@ impl<'a> Member<'a> {
             unmodelled.push(Sourced::new("a scheduler that may not be running", pod.scheduler.field));
         }
 
-        let census = Census::take(cluster, namespace, group, old);
+        let mut census = Census::take(cluster, namespace, group, old);
+        let is_replaced = restarts
+            && census.running().next().is_some()
+            && (group.traits.restarts_by_replacing || old.is_some_and(|old| group.replaces_volumes_of(old)));
+        for replica in census.known.iter_mut().filter(|replica| is_replaced && replica.node.is_some()) {
+            replica.held.fill(Held::default());
+        }
         Self {
             labels: labels(group, &census, restarts),
             sourcing: group.claims.iter().map(|template| Sourcing::new(scene, &template.spec)).collect(),
@@ -104,6 +112,7 @@ impl<'a> Member<'a> {
             group,
             old,
             restarts,
+            is_replaced,
             census,
             liveness,
             containers,

@@ -172,14 +172,13 @@ pub fn exceeded<'a>(
         let (group, show) = (members[index].group, |amount: i128| unit.show(amount.clamp(0, i64::MAX.into()) as i64));
         let missing = ((over + per_replica - 1) / per_replica).min(members[index].to_place().into()) as i64;
         let why = format!(
-            "{} of {} {} replicas fit in ResourceQuota {name}: it allows {} {}, {} is used, and {} more is needed",
+            "{} of {} {} replicas fit in ResourceQuota {name}: it allows {} {}, and {} would be used",
             i64::from(group.wanted()) - missing,
             group.wanted(),
             group.name,
             show(hard),
             line.name,
-            show(used),
-            show(growth),
+            show(used + growth),
         );
         let fix = format!("raise the quota's {} to {}, or ask for less", line.name, show(used + growth));
         Some(Obstacle::new(index, None, missing, Cause::Refused(Words { field: group.replicas.field, why, fix })))

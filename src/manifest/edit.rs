@@ -103,7 +103,11 @@ impl Editor<'_> {
         let splice = match (lines, after_colon.filter(|_| is_entry)) {
             (Some(lines), Some(colon)) => {
                 let end = if written.is_empty() { colon } else { place.value.end };
-                self.splices.push((colon..end, String::new()));
+                // All that an empty collection can hold is comments.
+                let inside = written.strip_prefix(['{', '[']).and_then(|rest| rest.strip_suffix(['}', ']']));
+                let is_comment =
+                    |inside: &&str| inside.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#'));
+                self.splices.push((colon..end, inside.filter(is_comment).unwrap_or_default().trim_end().to_owned()));
                 (self.line_end(end)..self.line_end(end), lines)
             }
             (None, Some(colon)) if written.is_empty() => (colon..colon, format!(" {}", self.style.inline(target))),
@@ -119,12 +123,14 @@ impl Editor<'_> {
         children: impl Iterator<Item = Json<'d>>,
         added: &[(Option<&str>, &Value)],
     ) {
-        let own: Vec<&Place> = children.filter(|child| !is_merged(*child)).filter_map(Json::place).collect();
+        let own: Vec<Json<'d>> = children.filter(|child| !is_merged(*child)).collect();
+        let keeps_blank_lines = own.last().is_some_and(|last| ends_in_blank_line(*last));
+        let own: Vec<&Place> = own.into_iter().filter_map(Json::place).collect();
         for (position, &(key, value)) in added.iter().enumerate() {
             if !parent.flow {
                 let first = own.first().map_or(parent.value.start, |first| first.key.start);
                 let marker = if key.is_some() { first } else { self.slice(0..first).rfind('-').unwrap_or(first) };
-                let at = self.line_end(parent.value.end);
+                let at = self.block_end(self.line_end(parent.value.end), self.column(marker), keeps_blank_lines);
                 self.splices.push((at..at, self.style.block(key, value, self.column(marker))));
                 continue;
             }
@@ -140,6 +146,23 @@ impl Editor<'_> {
             };
             self.splices.push((at..at, format!("{comma}{text}")));
         }
+    }
+
+    /// Moves past what still belongs to the last entry: deeper comments, and the blank lines of a block scalar.
+    fn block_end(&self, line_end: usize, column: usize, mut keeps_blank_lines: bool) -> usize {
+        let (mut end, mut start) = (line_end, line_end);
+        for (index, line) in self.slice(line_end..self.text.len()).split_inclusive('\n').enumerate() {
+            let (content, rest) = (line.trim_end_matches(['\r', '\n']), line.trim_start_matches(' ').trim_end());
+            let is_deeper = content.len() - content.trim_start_matches(' ').len() > column;
+            keeps_blank_lines &= rest.is_empty();
+            if !(rest.is_empty() || (is_deeper && rest.starts_with('#'))) {
+                break;
+            } else if index > 0 && (is_deeper || keeps_blank_lines) {
+                end = start + content.len();
+            }
+            start += line.len();
+        }
+        end
     }
 
     fn slice(&self, range: Range<usize>) -> &str {
@@ -160,6 +183,14 @@ impl Editor<'_> {
     fn line_end(&self, offset: usize) -> usize {
         let end = self.slice(0..offset).trim_end().len();
         self.text.get(end..).and_then(|rest| rest.find(['\r', '\n'])).map_or(self.text.len(), |at| end + at)
+    }
+}
+
+fn ends_in_blank_line(node: Json<'_>) -> bool {
+    match node.shape() {
+        Shape::Map => node.entries().last().is_some_and(ends_in_blank_line),
+        Shape::List => node.items().last().is_some_and(ends_in_blank_line),
+        _ => node.scalar().ends_with("\n\n"),
     }
 }
 

@@ -95,8 +95,9 @@ fn candidate(scene: Scene<'_>, group: &Group<'_>, patch: PatchKind, key: &str) -
     nodes.intersect_with(&Tolerated::new(cluster, &group.pod).usable);
     let holds_state = group.role != Role::Stateless && replicas > 0;
     let (hard, honor) = if patch == PatchKind::Affinity {
-        // On a single node it would fit one replica, and then refuse the second.
-        (holds_state && nodes.ones().nth(1).is_some(), false)
+        // On a single node it would fit one replica, and then refuse the second. A replacement needs a node too.
+        let needed = if group.traits.surges { replicas + 1 } else { 2 };
+        (holds_state && nodes.count_ones(..) >= needed, false)
     } else {
         let zones = cluster.nodes.domains(key).touching(&nodes).len();
         if zones < 2 || group.pod.scheduler.value != DEFAULT_SCHEDULER || !group.pins.is_empty() {

@@ -53,7 +53,8 @@ pub fn mutate<'a>(scene: Scene<'a>, request: Request<'a>) -> Mutation<'a> {
 /// The patches for a manifest in Git. They are the user's own from then on, so none is recorded.
 pub fn suggest<'a>(scene: Scene<'a>, request: Request<'a>) -> Mutation<'a> {
     let mut mutation = Mutation::none(request.subject);
-    if !policy::is_exempt(request) {
+    // Without nodes it could only add preferences, and admission would then never add more.
+    if !policy::is_exempt(request) && !scene.cluster.nodes.is_empty() {
         add_new(scene, request, true, &mut mutation);
     }
     mutation
@@ -121,6 +122,20 @@ fn describe(subject: &Subject<'_>, groups: &[Group<'_>], added: &[Constraint]) -
         })
     };
     firsts.filter_map(note).collect()
+}
+
+/// The field that the user wrote, if `field` lies in a copy of it that a patch carried down into a component.
+pub fn original_of(subject: &Subject<'_>, component: &str, field: &Path) -> Option<Path> {
+    let sites = subject.workload()?.group(component)?.sites.as_ref()?;
+    [(sites.affinity, false), (sites.spread, true)].into_iter().find_map(|(site, is_spread)| {
+        let inherited = site.inherited.filter(|inherited| inherited.exists())?;
+        let rest = field.0.strip_prefix(site.path(subject.object).0.as_slice()).filter(|rest| !rest.is_empty())?;
+        let is_carried =
+            |known: &Constraint| known.carried && known.component == component && known.is_spread() == is_spread;
+        let original = Path([&inherited.path_from(subject.object).0, rest].concat());
+        let [copy, written] = [field, &original].map(|path| subject.object.nearest(path).fingerprint());
+        (copy == written && Record::read(subject)?.constraints.iter().any(is_carried)).then_some(original)
+    })
 }
 
 /// The subject's groups without its recorded hard constraints of one kind, or of both.

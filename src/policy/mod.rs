@@ -101,6 +101,9 @@ pub fn judge(scene: Scene<'_>, request: Request<'_>) -> Judgement {
                 None => blame_patch(&case, &mut finding),
             }
         }
+        if let Some(original) = patch::original_of(request.subject, &finding.component, &finding.field) {
+            finding.field = original;
+        }
         judgement.findings.push(finding);
     }
     judgement.waived.dedup();

@@ -51,7 +51,11 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
             let found = forecast
                 .crowded_domain(index, &zones, fatal.into())
                 .filter(|_| zones.touching(&forecast.nodes_of(index)).len() >= 3)?;
-            Some((found, &zones, "zone", "add a hard spread over zones"))
+            let fix = match group.pins.is_empty() {
+                true => "add a hard spread over zones",
+                false => "list three zones or more, with equal weights",
+            };
+            Some((found, &zones, "zone", fix))
         };
         let Some(((domain, replicas), domains, unit, fix)) = by_host.or_else(by_zone) else { continue };
         let running = member.census.running().filter(|&node| domains.of(node) == Some(domain)).count();

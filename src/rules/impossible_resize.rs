@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
 capacity on a class without `allowVolumeExpansion`. Going back to the real size after a failed growth passes. So does
 any size where the operator replaces volumes, as with `enablePVCReplace`.
 
-**Warns** of a change that would be ignored: a new class for claims that exist, or a size in a StatefulSet's template
-that differs from theirs.
+**Warns** of a change that would be ignored: a new class for claims that exist, or another size in a StatefulSet's
+template or under CloudNativePG's `resizeInUseVolumes: false` or `cnpg.io/validation: disabled`.
 
 **Fix:** keep the size, allow expansion on the class, or move the data to new replicas.
 "#,

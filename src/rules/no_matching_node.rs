@@ -16,7 +16,8 @@ all that match have a taint that it does not tolerate. It shows the nearest labe
 A term that can match nothing is denied on any cluster, with an autoscaler too. That is a term without expressions
 (pingcap/tidb-operator#516), or one that contradicts itself or the selector. An empty `nodeSelector` is harmless.
 
-**Warns** when the pods run now and could not come back from a restart.
+**Warns** when the pods run now and could not come back from a restart, and of a listed topology without
+nodes that no replica is pinned to yet.
 
 **Fix:** correct the label, label a node, or add the toleration.
 "#,
@@ -26,6 +27,8 @@ A term that can match nothing is denied on any cluster, with an autoscaler too. 
 
 /// Nodes of one pool have the same labels, so a sample shows the keys in use.
 const NODES_SAMPLED: usize = 200;
+/// The forecast takes no more either.
+const MOST_PINS: usize = 64;
 
 fn check(case: &Case<'_>, report: &mut Report<'_>) {
     let cluster = case.scene.cluster;
@@ -46,6 +49,15 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
                 obstacle,
                 Cure::Nodes,
             );
+        }
+        let is_named = |pin| case.obstacles().any(|(_, known)| known.member == index && known.pin == Some(pin));
+        for (_, pin) in group.pins.iter().enumerate().filter(|(pin, _)| !is_named(*pin)).take(MOST_PINS) {
+            if !cluster.nodes.is_empty() && selected_nodes(&cluster.nodes, pod, Some(pin)).is_clear() {
+                let words = explain(cluster, pod, Some(pin));
+                let message =
+                    format!("a later replica of {} would be pinned where it cannot run: {}", group.name, words.why);
+                report.warn(words.field, message, words.fix).of(member);
+            }
         }
         if member.to_place() == 0 && group.pins.is_empty() && selected_nodes(&cluster.nodes, pod, None).is_clear() {
             let words = explain(cluster, pod, None);

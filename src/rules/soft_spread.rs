@@ -10,7 +10,8 @@ pub const RULE: Rule = Rule {
     documentation: r#"
 **Denies** `whenUnsatisfiable: ScheduleAnyway` with several replicas and several domains, when `DoNotSchedule` would
 fit. The soft form is one score among many: in vesoft-inc/nebula-operator#425 it left 10, 10 and 8 pods in three zones.
-The message shows the split that `DoNotSchedule` gives.
+The message shows the split that `DoNotSchedule` gives. It passes where required anti-affinity or an operator's pins
+already decide the split.
 
 **Warns** instead when `DoNotSchedule` would be stuck or at risk, with what is lacking.
 
@@ -89,11 +90,13 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
 /// Each key costs a forecast.
 const MOST_KEYS: usize = 4;
 
-/// A soft constraint that selects the group's pods, and has no hard one over the same key beside it.
+/// A soft constraint that selects the group's pods, where nothing firmer decides their split over its key.
 fn is_soft_only(group: &Group<'_>, spread: &Spread) -> bool {
     !spread.hard
         && spread.term.selects(&group.labels)
         && !group.pod.spreads.iter().any(|other| other.hard && other.term.key == spread.term.key)
+        && !group.pod.apart.iter().any(|term| term.key == spread.term.key && term.selects(&group.labels))
+        && !group.pins.iter().any(|pin| pin.labels.get(&spread.term.key).is_some())
 }
 
 fn harden(group: &mut Group<'_>, key: &str) {

@@ -30,7 +30,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
         let Some((template, _, first)) = claims.first() else { continue };
         let there = reach(nodes, first.affinity.as_deref());
         let (field, cause) = if there.is_clear() {
-            (group.claims[*template].spec.class.field, "there is no node")
+            (group.claims[*template].spec.class.field, "no node is left")
         } else if there.is_disjoint(&selected_nodes(nodes, pod, None)) {
             let broken =
                 pod.node_selector.iter().find(|requirement| nodes.satisfying([&requirement.value]).is_disjoint(&there));
@@ -39,7 +39,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
                 .or(pod.node_affinity.as_ref().map(|affinity| affinity.field));
             (field.unwrap_or(group.replicas.field), "the selector or affinity admits no node")
         } else {
-            (pod.tolerations.field, "the nodes are tainted, cordoned or lack a spread's label")
+            (pod.tolerations.field, "every node is tainted, cordoned or lacks a spread's label")
         };
         let cure = if claims.iter().all(|(.., volume)| new_node_could_reach(pod, volume)) {
             Cure::Nodes
@@ -47,7 +47,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
             Cure::Waiting
         };
         let message = format!(
-            "{} of {} have a volume where {cause}: {}",
+            "{} of {} cannot reach a volume, as {cause} there: {}",
             counted(claims.len(), "replica"),
             group.name,
             listed(places, 3)

@@ -23,6 +23,8 @@ const SECONDS_TO_FIRST_REQUEST: u64 = 10;
 /// Go's client drops an idle connection after 90 s, so the API server is always the one to close.
 const SECONDS_IDLE: u64 = 120;
 const MOST_STREAMS: u32 = 64;
+/// What an HTTP/2 connection may have sent that no request has read yet.
+const WINDOW_BYTES: u32 = 128 << 10;
 const HEAD_BYTES: usize = 64 << 10;
 
 struct Connection {
@@ -139,7 +141,11 @@ async fn speak_http(
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(HEAD_BYTES).auto_date_header(false).writev(false);
-    builder.http2().max_concurrent_streams(MOST_STREAMS).auto_date_header(false);
+    builder
+        .http2()
+        .max_concurrent_streams(MOST_STREAMS)
+        .initial_connection_window_size(WINDOW_BYTES)
+        .auto_date_header(false);
     if let Err(error) = watcher.watch(builder.serve_connection(TokioIo::new(stream), counting)).await {
         tracing::debug!(error = error.to_string(), "connection ended");
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::group::native_spread;
 use super::{
     APP_COMPONENT, APP_INSTANCE, APP_MANAGED_BY, APP_NAME, Adapter, BuiltInApart, ClaimTemplate, Erasure, Group,
-    Naming, Role, Sites, Source, Traits, Workload, fingerprint,
+    Naming, Resize, Role, Sites, Source, Traits, Workload, fingerprint,
 };
 use crate::api::{
     ClaimSpec, Container, HOSTNAME, Labels, Operator, PodSpec, PodTerm, Requirement, Selector, Sourced, Stage,
@@ -55,6 +55,9 @@ fn read(object: Json<'_>) -> Workload<'_> {
         false => BuiltInApart { key: HOSTNAME.into(), chosen: true },
     };
 
+    // The manual's ways to shrink a volume, or to grow one that cannot expand, begin with one of these.
+    let keeps_claims = spec.dig(&["storage", "resizeInUseVolumes"]).bool() == Some(false)
+        || meta.dig(&["annotations", "cnpg.io/validation"]).text() == "disabled";
     let group = Group {
         name: name.into(),
         role: Role::Data,
@@ -68,6 +71,7 @@ fn read(object: Json<'_>) -> Workload<'_> {
         pins: Vec::new(),
         traits: Traits {
             suspended: meta.dig(&["annotations", "cnpg.io/hibernation"]).text() == "on",
+            resize: if keeps_claims { Resize::Ignored } else { Resize::InPlace },
             erasure: Some(Erasure { setting: None, overrides_policy: false }),
             ..Traits::default()
         },

@@ -121,6 +121,10 @@ pub struct Traits<'d> {
     /// The number of copies kept of the data, and the setting that holds it.
     pub copies: Option<(u32, &'static str)>,
     pub resize: Resize,
+    /// A restart makes a new replica, with new claims and a new pin, in place of the old one.
+    pub restarts_by_replacing: bool,
+    /// A replacement must run before the replica that it replaces is stopped.
+    pub surges: bool,
     pub erasure: Option<Erasure<'d>>,
     /// The way out, if the operator holds back template changes while pods are Pending.
     pub held_while_pending: Option<&'static str>,
@@ -237,6 +241,14 @@ impl Group<'_> {
     }
 
     pub fn restarts_after(&self, old: &Self) -> bool {
+        // A StatefulSet's list of claims is fixed. An operator that makes pods itself restarts them onto a new claim.
+        let is_new = |claim: &ClaimTemplate<'_>| old.claims.iter().all(|known| known.name != claim.name);
         (self.revision, &self.labels, &self.pod) != (old.revision, &old.labels, &old.pod)
+            || self.replaces_volumes_of(old)
+            || (matches!(self.naming, Naming::Labelled { .. }) && self.claims.iter().any(is_new))
+    }
+
+    pub fn replaces_volumes_of(&self, old: &Self) -> bool {
+        self.traits.resize == Resize::Replaces && self.claims != old.claims
     }
 }

@@ -62,6 +62,7 @@ fn read<'d>(object: Json<'d>, component: &'static str) -> Workload<'d> {
     });
     let (affinity, spread) =
         (&["overlay", "pod", "spec", "affinity"], &["overlay", "pod", "spec", "topologySpreadConstraints"]);
+    let restarts_by_replacing = matches!(component, "tidb" | "ticdc" | "tiproxy" | "tikv-worker");
     let group = Group {
         name: name.into(),
         role: tidb::role(component),
@@ -76,6 +77,8 @@ fn read<'d>(object: Json<'d>, component: &'static str) -> Workload<'d> {
             copies: (component == "tikv")
                 .then_some((3, "PD's replication.max-replicas, unless it was changed or other groups hold stores")),
             erasure: Some(Erasure { setting: None, overrides_policy: false }),
+            restarts_by_replacing,
+            surges: restarts_by_replacing && spec.get("maxSurge").count() != Some(0),
             ..Traits::default()
         },
         sites: template.exists().then(|| Sites::native(template, affinity, spread)),

@@ -338,3 +338,13 @@ fn habits() {
         );
     }
 }
+
+#[test]
+fn what_a_failed_snapshot_leaves_is_no_cluster() {
+    let desk = Desk::new();
+    for cut in ["", "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n"] {
+        desk.write("cluster.yaml", cut);
+        let outcome = desk.check(&example_text("tidb.yaml"));
+        assert!(outcome.code == 2 && outcome.stderr.contains("cluster.yaml"), "{outcome:?}");
+    }
+}

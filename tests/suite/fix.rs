@@ -92,3 +92,17 @@ fn fix_says_what_it_cannot_mend() {
     let outcome = Desk::new().run("fix - --cluster cluster.yaml", &example_text("incidents/2-empty-term.yaml"));
     assert!(outcome.code == 1 && outcome.stderr.contains("still denied: [no-matching-node]"), "{outcome:?}");
 }
+
+#[test]
+fn comments_and_blank_lines_stay_with_what_they_belong_to() {
+    assert_edit("a:\n  b: 1\n  # c: 2\n\n# end\n", "d: 3", "a:\n  b: 1\n  # c: 2\nd: 3\n\n# end\n");
+    assert_edit("a: {\n  # keep\n  }\n", "a: {b: 1}", "a:\n  # keep\n  b: 1\n");
+    assert_edit("a:\n  b: |+\n    x\n\nc: 1\n", "a: {d: 1}", "a:\n  b: |+\n    x\n\n  d: 1\nc: 1\n");
+    assert_edit("a:\n  b: |\n    x\n      \nc: 1\n", "a: {d: 1}", "a:\n  b: |\n    x\n      \n  d: 1\nc: 1\n");
+}
+
+#[test]
+fn without_nodes_fix_adds_no_patch_that_would_keep_out_a_stronger_one() {
+    let manifest = example_text("tidb.yaml");
+    assert_eq!(Desk::new().run("fix - --write", &manifest).ok().stdout, manifest);
+}

@@ -167,3 +167,11 @@ fn a_quantity_is_exact_or_refused() {
         );
     }
 }
+
+#[test]
+fn a_patch_never_goes_below_a_value_that_is_no_map() {
+    for odd in ["spec: []", "spec: {template: []}", "spec: {template: {spec: 7}}"] {
+        let object = kv(3).database().with(odd);
+        assert_eq!(World::cloud("abc").create(&object).admitted().object["spec"], object["spec"]);
+    }
+}

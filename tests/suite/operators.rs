@@ -111,7 +111,11 @@ fn tidb_v2_names_the_listed_zone_that_cannot_take_its_share() {
     World::cloud("abb")
         .create(&pinned(tikv_group("gp3"), "abc"))
         .denied("no-matching-node", &["topologies[2].topology", "zone-c"]);
-    World::cloud("abb").create(&pinned(tikv_group("gp3"), "abc").spec("replicas: 2")).admitted();
+    World::cloud("abb")
+        .create(&pinned(tikv_group("gp3"), "abc").spec("replicas: 2"))
+        .warned("no-matching-node", &["a later replica", "zone-c"]);
+    let soft = spread("ScheduleAnyway", "").replace("app: kv", "pingcap.com/group: store");
+    World::cloud("aabbcc").create(&overlay(pinned(tikv_group("gp3"), "abc"), &soft).spec("replicas: 6")).clean();
     World::local("ab", &["20Gi"])
         .and([node("n2", "zone-c")])
         .create(&pinned(tikv_group("local"), "abc"))
@@ -204,5 +208,82 @@ fn cloudnative_pg_finds_its_instances_by_label() {
         .update(&old, &old.clone().spec("resources: {requests: {cpu: 16}}"))
         .warned("rolling-restart", &["3 running pods"]);
     world.update(&old, &old.clone().spec("storage: {size: 20Gi}")).denied("impossible-resize", &["spec.storage.size"]);
+    for edit in [
+        "spec: {storage: {size: 20Gi, resizeInUseVolumes: false}}",
+        "{metadata: {annotations: {cnpg.io/validation: disabled}}, spec: {storage: {size: 5Gi}}}",
+    ] {
+        world.update(&old, &old.clone().with(edit)).warned("impossible-resize", &["spec.storage.size"]);
+    }
+    let wal = |class: &str| old.clone().spec(&format!("walStorage: {{size: 1Gi, storageClass: {class}}}"));
+    world.update(&old, &wal("gp3")).admitted();
+    world.update(&old, &wal("gp4")).denied("missing-storage-class", &["spec.walStorage"]);
     world.update(&old, &old.clone().spec("instances: 4")).denied("unschedulable", &["3 of 4"]);
+}
+
+fn v2_instances(zones: &str, component: &str, nodes: impl IntoIterator<Item = usize>) -> World {
+    let labels =
+        json!({"pingcap.com/cluster": "demo", "pingcap.com/component": component, "pingcap.com/group": "store"});
+    let volume = json!({"pingcap.com/volume-name": "data"});
+    nodes
+        .into_iter()
+        .fold(World::cloud(zones), |world, node| instance(world, node, &labels, "pingcap.com/instance", &volume))
+}
+
+#[test]
+fn a_tidb_v2_scale_in_takes_from_unlisted_and_full_zones_first() {
+    let pool = "affinity: {nodeAffinity: {REQUIRED: {nodeSelectorTerms: [{matchExpressions: [{key: ZONE, operator: NotIn, values: [zone-d]}]}]}}}";
+    for zones in ["dabc", "abcd"] {
+        let old = pinned(tikv_group("gp3"), "abcd").spec("replicas: 4");
+        v2_instances(zones, "tikv", 0..4).update(&old, &overlay(pinned(tikv_group("gp3"), "abc"), pool)).admitted();
+    }
+    let three = pinned(tikv_group("gp3"), "abc");
+    let answer = v2_instances("aabbcc", "tikv", 0..6).update(&three.clone().spec("replicas: 6"), &three);
+    answer.admitted().without("fragile-quorum");
+}
+
+#[test]
+fn tidb_v2_replaces_the_stateless_instances_that_it_restarts() {
+    let old = tikv_group("gp3").with("kind: TiDBGroup").spec("replicas: 1");
+    let world = v2_instances("ab", "tidb", [0]);
+    world.update(&old, &overlay(old.clone(), "nodeSelector: {ZONE: zone-b}")).admitted();
+    let upgraded = |object: Value| object.pod("version: v9.0.0");
+    world
+        .update(&pinned(old.clone(), "a"), &upgraded(pinned(old.clone(), "c")))
+        .denied("no-matching-node", &["zone-c"]);
+    let apart = overlay(old, APART).to_string().replace(r#""app":"kv""#, r#""pingcap.com/group":"store""#);
+    let apart: Value = serde_json::from_str(&apart).unwrap();
+    assert_eq!(world.verdict(&upgraded(apart.clone()), Some(&apart)), Fits);
+    v2_instances("a", "tidb", [0])
+        .update(&apart, &upgraded(apart.clone()))
+        .warned("unschedulable", &["before it stops an old one"]);
+}
+
+#[test]
+fn a_tidb_cluster_that_replaces_volumes_may_move_and_needs_a_spare_node() {
+    let old = tidb("gp3").spec("enablePVCReplace: true");
+    let tikv = |zones| strength(&World::cloud(zones).create(&old).admitted().object["spec"]["tikv"]);
+    assert_eq!([tikv("abc"), tikv("aabc")], ["soft/hard", "hard/hard"]);
+
+    let running = |world: World, ordinal: usize| {
+        let name = format!("demo-tikv-{ordinal}");
+        world.and([pod(&name, "n0", json!({}))]).and(bound(&format!("tikv-{name}"), "gp3", "10Gi", (ZONE, "zone-a")))
+    };
+    let world = (0..3).fold(World::cloud("ab").and([class("other", "example.com/x")]), running);
+    let moved =
+        |class: &str| old.clone().spec(&format!("tikv: {{storageClassName: {class}, nodeSelector: {{ZONE: zone-b}}}}"));
+    world.update(&old, &moved("other")).admitted();
+    world.update(&old, &moved("gp3")).denied("stranded-volume", &[]);
+    world.update(&old, &old.clone().spec("tikv: {storageClassName: gp4}")).denied("missing-storage-class", &[]);
+}
+
+#[test]
+fn a_fault_in_what_a_patch_carried_down_is_named_where_it_was_written() {
+    let answer = World::cloud("abc").create(&nebula("gp3").spec(&format!("affinity: {EMPTY_TERM}")));
+    answer.denied("no-matching-node", &["spec.affinity.nodeAffinity", "1 fault"]);
+}
+
+#[test]
+fn a_soft_spread_passes_where_anti_affinity_decides_the_split() {
+    let cluster = postgres("gp3").spec(&spread("ScheduleAnyway", "").replace("app: kv", "cnpg.io/cluster: pg"));
+    World::cloud("abc").create(&cluster.spec("affinity: {podAntiAffinityType: required, topologyKey: ZONE}")).clean();
 }

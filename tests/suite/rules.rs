@@ -216,7 +216,7 @@ fn stranded_volume() {
             "10Gi",
         ))
     };
-    left_over((HOST, "gone")).denied(rule, &["data-kv-0", "there is no node"]);
+    left_over((HOST, "gone")).denied(rule, &["data-kv-0", "no node is left"]);
     left_over((ZONE, "zone-z")).warned(rule, &["autoscaler"]);
 }
 

@@ -103,6 +103,24 @@ fn idle_and_slow_clients_starve_nobody() {
 }
 
 #[test]
+fn stalled_bodies_give_way() {
+    let (webhook, body) = (start(&[]), example_text("review.json"));
+    let stall = |sent: usize| {
+        let mut client = webhook.connect();
+        let head = format!("POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: {}\r\n\r\n", 8 << 20);
+        client.send((head + &" ".repeat(sent)).as_bytes()).unwrap();
+        client
+    };
+    let assert_evicted = |client: &mut Client| assert!(client.response().unwrap().1.contains("while others waited"));
+    // Of three, two hold all the memory for large bodies.
+    let mut large = [(8 << 20) - 10, 300_000, 300_000].map(stall);
+    assert_eq!(response(&mut webhook.connect(), "/validate", &(body + &" ".repeat(1 << 20)))["allowed"], false);
+    assert_evicted(&mut large[0]);
+    let mut small: Vec<_> = (0..520).map(|_| stall(1)).collect();
+    assert_evicted(&mut small[0]);
+}
+
+#[test]
 fn certificate_files_are_reloaded_and_a_bad_pair_is_not() {
     let webhook = start(&[]);
     let is_served = |ca: &str| Client::tls(webhook.port, ca, None).unwrap().post("/validate", "").is_ok();

@@ -38,8 +38,11 @@ pub fn run(
 ) -> Result<Status, Failure> {
     let input = Input::read(paths, settings);
     let mut state = State::for_input(common, live, settings, &input)?;
-    if state.snapshot.cluster.nodes.is_empty() && common.cluster.is_empty() {
-        return Err(Failure("a plan needs the cluster's nodes: use --live or --cluster".into()));
+    if state.snapshot.cluster.nodes.is_empty() {
+        if common.cluster.is_empty() {
+            return Err(Failure("a plan needs the cluster's nodes: use --live or --cluster".into()));
+        }
+        output::note("the cluster has no Node objects, so nothing can be placed");
     }
     let only = common.namespace.as_deref();
     // Patches are chosen on the cluster as it is; only then is a part of it taken away.

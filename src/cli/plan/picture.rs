@@ -9,6 +9,7 @@ use crate::cli::output::{BAD, BOLD, DIM, GOOD, RISKY, styled};
 use crate::forecast::Verdict;
 use crate::text::{counted, listed, printable, shortened};
 
+/// Where the output is no terminal.
 const WIDTH: usize = 100;
 const NODES_SHOWN: usize = 10;
 const ZONES_SHOWN: usize = 12;
@@ -80,7 +81,8 @@ fn zones(database: &Database) -> String {
         .max()
         .unwrap_or(0);
     let mut text = String::new();
-    for row in boxes.chunks(((WIDTH + 1) / (inner + 5)).max(1)) {
+    let columns = terminal_size::terminal_size_of(std::io::stdout()).map_or(WIDTH, |(width, _)| width.0.into());
+    for row in boxes.chunks(((columns + 1) / (inner + 5)).max(1)) {
         let mut line = |cell: &dyn Fn(&ZoneBox) -> String| {
             writeln!(text, "{}", row.iter().map(cell).collect::<Vec<_>>().join(" "))
         };
@@ -117,9 +119,17 @@ fn zones(database: &Database) -> String {
     text
 }
 
+/// Clouds put what tells nodes apart at either end of the name.
+fn abridged(name: &str) -> String {
+    match name.char_indices().nth_back(22).filter(|_| name.chars().count() > 44) {
+        Some((tail, _)) => format!("{}{}", shortened(name, 21), &name[tail..]),
+        None => name.to_owned(),
+    }
+}
+
 fn lines(zone: &Zone, mark_new: bool) -> Vec<String> {
     let shown = &zone.nodes[..zone.nodes.len().min(NODES_SHOWN)];
-    let names: Vec<String> = shown.iter().map(|node| printable(&shortened(&node.name, 44)).into_owned()).collect();
+    let names: Vec<String> = shown.iter().map(|node| printable(&abridged(&node.name)).into_owned()).collect();
     let name_width = names.iter().map(|name| width(name)).max().unwrap_or(0);
     let chips = |node: &Node| {
         let kinds = node.replicas.iter().flat_map(|replicas| {

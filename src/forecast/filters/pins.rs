@@ -21,7 +21,8 @@ pub fn assign(cluster: &Cluster, member: &Member<'_>) -> (Vec<Option<usize>>, Ve
     // A pin is for good, so where a replica is, or its volume, shows which one it has.
     let found = |replica: &Replica<'_>| {
         let volume = replica.held.iter().find_map(|held| held.volume?.affinity.as_deref());
-        let node = replica.node.or_else(|| reach(&cluster.nodes, Some(volume?)).minimum())?;
+        let node =
+            replica.node.filter(|_| !member.is_replaced).or_else(|| reach(&cluster.nodes, Some(volume?)).minimum())?;
         Some(nodes.iter().position(|pinned| pinned.contains(node)))
     };
     let known: Vec<_> = census.known.iter().map(found).collect();

@@ -16,8 +16,6 @@ use crate::workload::Subject;
 const EVENTS: Endpoint = Endpoint::new("v1", "Event", "events");
 
 pub struct Event {
-    /// The same for the same fault, so that no replica and no restart writes it twice.
-    pub name: String,
     namespace: String,
     object: Value,
 }
@@ -29,6 +27,7 @@ impl Event {
             "{uid} {} {} {} {:?} {}",
             finding.rule.name, finding.component, finding.field, finding.severity, finding.is_doubt
         );
+        // The same for the same fault, so that no replica and no restart writes it twice.
         let name = format!("plimsoll.{:016x}", FixedState::default().hash_one(fault));
         let fix = if finding.fix.is_empty() { String::new() } else { format!(". Fix: {}", finding.fix) };
         let now = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
@@ -52,11 +51,7 @@ impl Event {
             "lastTimestamp": now,
             "count": 1,
         });
-        Self {
-            name,
-            namespace: if subject.namespace.is_empty() { "default" } else { subject.namespace }.into(),
-            object,
-        }
+        Self { namespace: if subject.namespace.is_empty() { "default" } else { subject.namespace }.into(), object }
     }
 
     pub async fn publish(&self, api: &Api) -> Result<(), ApiError> {

@@ -3,7 +3,6 @@
 mod election;
 mod events;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,7 +19,7 @@ use election::Election;
 pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: String, interval: Duration) {
     let interval = interval.max(Duration::from_secs(1));
     let mut election = Election::new(mirror.api.clone(), namespace, lease, interval);
-    let (mut last_audit, mut published) = (None::<Instant>, BTreeSet::new());
+    let mut last_audit = None::<Instant>;
     loop {
         tokio::time::sleep(election.period()).await;
         // An audit on a stale view would report faults that are not there.
@@ -29,15 +28,14 @@ pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: S
             last_audit.take().inspect(|_| app.metrics.audited(None));
         } else if last_audit.is_none_or(|at| at.elapsed() >= interval) {
             last_audit = Some(Instant::now());
-            if let Err(error) = audit(&app, &mirror, &mut published).await {
+            if let Err(error) = audit(&app, &mirror).await {
                 tracing::warn!(error = error.to_string(), "the audit failed");
             }
         }
     }
 }
 
-/// `published` holds the names of the Events of the findings that still stand.
-async fn audit(app: &App, mirror: &Mirror, published: &mut BTreeSet<String>) -> Result<(), ApiError> {
+async fn audit(app: &App, mirror: &Mirror) -> Result<(), ApiError> {
     let vendors: Vec<_> =
         crate::workload::VENDOR_SCHEDULERS.iter().map(|vendor| crate::api::Name::from(vendor.name)).collect();
     let dead: Vec<_> =
@@ -73,14 +71,10 @@ async fn audit(app: &App, mirror: &Mirror, published: &mut BTreeSet<String>) -> 
         tracing::warn!(resource = refused.endpoint.plural, "not audited: may not be listed");
     }
     app.metrics.audited(Some(&gauges));
-    let standing: BTreeSet<&String> = events.iter().map(|event| &event.name).collect();
-    published.retain(|name| standing.contains(name));
+    // An Event that still exists refuses its twin; one that has expired comes back.
     for event in events {
-        if !published.contains(&event.name) {
-            match event.publish(&mirror.api).await {
-                Ok(()) => drop(published.insert(event.name)),
-                Err(error) => tracing::warn!(error = error.to_string(), "cannot write an Event"),
-            }
+        if let Err(error) = event.publish(&mirror.api).await {
+            tracing::warn!(error = error.to_string(), "cannot write an Event");
         }
     }
     Ok(())

@@ -147,6 +147,7 @@ fn traits<'d>(object: Json<'d>, component: &str, own: Json<'d>, replicas: u32) -
         suspended: own.get("suspendAction").or(spec.get("suspendAction")).get("suspendStatefulSet").is_true(),
         spares: if fails_over { own.get("maxFailoverCount").count().unwrap_or(3) } else { 0 },
         resize: if replaces { Resize::Replaces } else { Resize::InPlace },
+        surges: replaces && component != "tidb" && own.get("spareVolReplaceReplicas").count() != Some(0),
         erasure: reclaim.map(|setting| Erasure { setting: Some(setting), overrides_policy: true }),
         ..Traits::default()
     };

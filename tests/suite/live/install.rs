@@ -134,7 +134,9 @@ fn no_call_fails_through_rotations_and_the_replacement_of_a_replica() {
         let mut seen = ["tls.crt", "ca.key", "ca.crt"].map(|key| (key, BTreeSet::new()));
         // Three bundles: the first CA, both, and the second alone.
         until("a whole rotation of the CA", || {
-            seen.iter_mut().for_each(|(key, values)| drop(values.insert(secret(&plane, key).to_string())));
+            for (key, values) in &mut seen {
+                values.insert(secret(&plane, key).to_string());
+            }
             seen[0].1.len() >= 3 && seen[1].1.len() >= 2 && seen[2].1.len() >= 3
         });
         let ca = secret(&plane, "ca.crt");

@@ -71,6 +71,7 @@ fn provision(plane: &Plane, claims: &[Value]) {
 /// and then refused fresh copies of them too, with nothing else changing in between.
 pub fn settles(plane: &Plane, prefix: &str, count: usize) -> bool {
     let (mut refused_at, mut refused_since, mut undecided_since) = (None, Instant::now(), Instant::now());
+    let began = Instant::now();
     eventually("the scheduler", || {
         let (pods, claims) = (pods(plane, prefix), plane.list(&namespaced("v1", "PersistentVolumeClaim", "")));
         provision(plane, &claims);
@@ -86,7 +87,9 @@ pub fn settles(plane: &Plane, prefix: &str, count: usize) -> bool {
             waiting.iter().for_each(|pod| plane.delete(pod));
             undecided_since = Instant::now();
         }
-        if refused_since.elapsed() < Duration::from_millis(300) {
+        // For up to a second, the scheduler keeps the room of a deleted pod whose volumes it was binding.
+        let quiet = if refused_at.is_none() && began.elapsed() < Duration::from_secs(1) { 1000 } else { 300 };
+        if refused_since.elapsed() < Duration::from_millis(quiet) {
             return None;
         }
         let progress = (waiting.len(), claims.iter().filter(|claim| claim["spec"]["volumeName"].is_string()).count());
