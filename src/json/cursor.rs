@@ -110,14 +110,23 @@ impl<'d> Json<'d> {
     }
 
     pub fn get(self, key: &'d str) -> Self {
-        let is_key = |entry: &Self| {
-            let found = entry.node().key;
-            found.len as usize == key.len() && self.doc.slice(found) == key
-        };
-        match self.children_of(Shape::Map, "a map").find(is_key) {
-            Some(entry) => entry.consult(),
-            None => Self { absent: self.absent.or(Some(key)), ..self },
+        let node = self.node();
+        if node.shape != Shape::Map {
+            self.reject::<()>("a map");
+            return Self { absent: self.absent.or(Some(key)), ..self };
         }
+        // The hottest loop of a review: most keys are told apart by their length or first byte.
+        let (text, wanted, mut at) = (self.doc.text.as_bytes(), key.as_bytes(), self.at + 1);
+        while let Some(entry) = self.doc.nodes.get(at as usize).filter(|_| at < node.end) {
+            let start = entry.key.start as usize;
+            if entry.key.len as usize == wanted.len()
+                && text.get(start..start + wanted.len()).is_some_and(|found| found.first() == wanted.first() && found == wanted)
+            {
+                return Self::at(self.doc, at).consult();
+            }
+            at = entry.end;
+        }
+        Self { absent: Some(key), ..self }
     }
 
     /// A scalar entry, read without becoming part of [`consulted_part`](Self::consulted_part).
