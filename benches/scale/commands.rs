@@ -31,7 +31,7 @@ pub fn run() {
     );
     println!("one file: conftest test {peer:.1} ms, check {own:.1} ms, {:.0}x", peer / own);
 
-    for nodes in [50, 500, 5000] {
+    for nodes in [200, 500, 5000] {
         Varied { nodes, realistic_pods: false }.write(&folder.join(format!("{nodes}.json"))).expect("the snapshot");
     }
     let grows = |name: &str, [small, large]: [f64; 2]| {
@@ -50,20 +50,21 @@ pub fn run() {
         .replace("local-storage", "gp3")
         .replace("cpu: 8, memory: 32Gi", "cpu: 1");
     for count in [1000, 10_000] {
-        let text: String =
-            (0..count).map(|index| format!("---\n{}", document.replace("orders", &format!("db-{index}")))).collect();
+        let text: String = (0..count)
+            .map(|index| format!("---\n{}", document.replace("orders", &format!("orders-{index}"))))
+            .collect();
         std::fs::write(folder.join(format!("{count}.yaml")), text).expect("the manifests");
     }
     for command in ["check", "plan", "fix"] {
         grows(
             &format!("{command}, 1,000 and 10,000 documents"),
-            [1000, 10_000].map(|count| ours(&format!("{command} {count}.yaml --cluster 50.json"), 3)),
+            [1000, 10_000].map(|count| ours(&format!("{command} {count}.yaml --cluster 200.json"), 3)),
         );
     }
     for command in ["audit", "snapshot"] {
         grows(
             &format!("{command}, 1,000 and 10,000 documents"),
-            [1000, 10_000].map(|count| ours(&format!("{command} --cluster {count}.yaml --cluster 50.json"), 3)),
+            [1000, 10_000].map(|count| ours(&format!("{command} --cluster {count}.yaml --cluster 200.json"), 3)),
         );
     }
 }

@@ -27,7 +27,8 @@ impl<T> std::ops::Deref for Row<T> {
 pub type RowId = u32;
 
 pub struct Table<T> {
-    rows: Vec<Option<Row<T>>>,
+    /// Boxed, so that growing the list never holds two copies of every row.
+    rows: Vec<Option<Box<Row<T>>>>,
     vacant: Vec<RowId>,
     names: HashMap<Arc<str>, BTreeMap<Arc<str>, RowId>>,
     by_label: Postings,
@@ -41,7 +42,7 @@ impl<T> Default for Table<T> {
 
 impl<T> Table<T> {
     pub fn row(&self, id: RowId) -> Option<&Row<T>> {
-        self.rows.get(id as usize)?.as_ref()
+        self.rows.get(id as usize)?.as_deref()
     }
 
     pub fn id(&self, namespace: &str, name: &str) -> Option<RowId> {
@@ -53,7 +54,7 @@ impl<T> Table<T> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Row<T>> {
-        self.rows.iter().flatten()
+        self.rows.iter().filter_map(Option::as_deref)
     }
 
     pub fn with_prefix<'a>(&'a self, namespace: &str, prefix: &str) -> impl Iterator<Item = (RowId, &'a Row<T>)> {
@@ -108,7 +109,7 @@ impl<T> Table<T> {
         let name: Arc<str> = name.into();
         self.names.entry(Arc::clone(&namespace)).or_default().insert(Arc::clone(&name), id);
         labels.iter().for_each(|label| self.by_label.add(label, id));
-        self.rows[id as usize] = Some(Row { namespace, name, labels, value });
+        self.rows[id as usize] = Some(Box::new(Row { namespace, name, labels, value }));
         (id, None)
     }
 

@@ -120,7 +120,9 @@ impl<'d> Json<'d> {
         while let Some(entry) = self.doc.nodes.get(at as usize).filter(|_| at < node.end) {
             let start = entry.key.start as usize;
             if entry.key.len as usize == wanted.len()
-                && text.get(start..start + wanted.len()).is_some_and(|found| found.first() == wanted.first() && found == wanted)
+                && text
+                    .get(start..start + wanted.len())
+                    .is_some_and(|found| found.first() == wanted.first() && found == wanted)
             {
                 return Self::at(self.doc, at).consult();
             }

@@ -10,6 +10,8 @@ use crate::forecast::filters::resources::Dimension;
 use crate::forecast::problem::{Batch, Blocker, Problem};
 use crate::forecast::state::{Gate, State};
 
+const FIRST_NODES: usize = 128;
+
 /// Why some replicas of a part get no node.
 pub struct Shortfall<'b> {
     /// A batch with a pod that is left over.
@@ -28,16 +30,16 @@ type Slots = Vec<(NodeId, i64, Blocker)>;
 
 pub fn shortfall<'b>(problem: &Problem<'_>, state: &State, batches: &[&'b Batch]) -> Option<Shortfall<'b>> {
     let wanted: i64 = batches.iter().map(|batch| batch.count).sum();
-    let measure = |slots_on: fn(&Gate<'_>, NodeId) -> (i64, Blocker)| {
+    let measure = |slots_on: fn(&Gate<'_>, NodeId) -> (i64, Blocker), nodes: usize| {
         let slots = |batch: &&Batch| {
             let gate = Gate::new(problem, state, batch).at_best();
             let on = |node| Some(slots_on(&gate, node)).map(|(slots, blocker)| (node, slots.min(batch.count), blocker));
-            batch.allowed.ones().filter_map(on).collect()
+            batch.allowed.ones().take(nodes).filter_map(on).collect()
         };
         let slots: Vec<Slots> = batches.iter().map(slots).collect();
         (most_placed(problem, state, batches, &slots), slots)
     };
-    let ((placed, binding), slots) = measure(|gate, node| gate.slots(node));
+    let ((placed, binding), slots) = measure(|gate, node| gate.slots(node), usize::MAX);
     if placed >= wanted {
         return None;
     }
@@ -58,7 +60,9 @@ pub fn shortfall<'b>(problem: &Problem<'_>, state: &State, batches: &[&'b Batch]
         *blockers.entry(at_ceiling.as_ref().and_then(|closed| closed(node)).unwrap_or(blocker)).or_default() += 1;
     }
     let meets_volumes = slots.iter().flatten().any(|(.., blocker)| matches!(blocker, Blocker::Volume(_)));
-    let lacks_volumes = meets_volumes && measure(|gate, node| gate.slots_without_volumes(node)).0.0 >= wanted;
+    // On a large cluster the first nodes are usually enough to show it.
+    let fits_on = |nodes| measure(|gate, node| gate.slots_without_volumes(node), nodes).0.0 >= wanted;
+    let lacks_volumes = meets_volumes && [FIRST_NODES, usize::MAX].into_iter().any(fits_on);
     Some(Shortfall { batch: batches[worst], missing: wanted - placed, blockers, binding, lacks_volumes })
 }
 
