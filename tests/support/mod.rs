@@ -16,7 +16,10 @@ pub fn path(relative: &str) -> String {
 
 pub fn plimsoll() -> PathBuf {
     let built = option_env!("CARGO_BIN_EXE_plimsoll").map(PathBuf::from);
-    std::env::var_os("PLIMSOLL_BIN").map(PathBuf::from).or(built).expect("PLIMSOLL_BIN must name the program")
+    std::env::var_os("PLIMSOLL_BIN")
+        .and_then(|path| std::path::absolute(path).ok())
+        .or(built)
+        .expect("PLIMSOLL_BIN must name the program")
 }
 
 /// Polls until `probe` gives a value. The limit is generous: it is there to end a hang, not to time anything.
