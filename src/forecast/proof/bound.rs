@@ -19,27 +19,46 @@ pub struct Shortfall<'b> {
     pub missing: i64,
     /// What closes each allowed node to that pod, and how many nodes.
     pub blockers: BTreeMap<Blocker, usize>,
-    /// The limit that sets the bound, and the places that each of its domains has.
-    pub binding: Option<(usize, Vec<i64>)>,
+    pub binding: Binding,
     /// With enough volumes, it would have fitted.
     pub lacks_volumes: bool,
 }
 
+/// The limit that sets the bound, and the places that each of its domains has.
+type Binding = Option<(usize, Vec<i64>)>;
+
 /// A node, the pods of one batch that it holds, and what stops the next.
 type Slots = Vec<(NodeId, i64, Blocker)>;
 
+/// The most pods that the first `nodes` allowed nodes could take, the limit that says so, and each batch's slots.
+fn measure(
+    problem: &Problem<'_>,
+    state: &State,
+    batches: &[&Batch],
+    nodes: usize,
+    slots_on: impl Fn(&Gate<'_>, NodeId) -> (i64, Blocker),
+) -> (i64, Binding, Vec<Slots>) {
+    let slots = |batch: &&Batch| {
+        let gate = Gate::new(problem, state, batch).at_best();
+        let on = |node| Some(slots_on(&gate, node)).map(|(slots, blocker)| (node, slots.min(batch.count), blocker));
+        batch.allowed.ones().take(nodes).filter_map(on).collect()
+    };
+    let slots: Vec<Slots> = batches.iter().map(slots).collect();
+    let (placed, binding) = most_placed(problem, state, batches, &slots);
+    (placed, binding, slots)
+}
+
+/// Whether this bound would let all be placed if volumes were no concern.
+pub fn holds_without_volumes(problem: &Problem<'_>, state: &State, batches: &[&Batch]) -> bool {
+    let wanted: i64 = batches.iter().map(|batch| batch.count).sum();
+    let placed = |nodes| measure(problem, state, batches, nodes, |gate, node| gate.slots_without_volumes(node)).0;
+    // On a large cluster the first nodes are usually enough to show it.
+    placed(FIRST_NODES) >= wanted || placed(usize::MAX) >= wanted
+}
+
 pub fn shortfall<'b>(problem: &Problem<'_>, state: &State, batches: &[&'b Batch]) -> Option<Shortfall<'b>> {
     let wanted: i64 = batches.iter().map(|batch| batch.count).sum();
-    let measure = |slots_on: fn(&Gate<'_>, NodeId) -> (i64, Blocker), nodes: usize| {
-        let slots = |batch: &&Batch| {
-            let gate = Gate::new(problem, state, batch).at_best();
-            let on = |node| Some(slots_on(&gate, node)).map(|(slots, blocker)| (node, slots.min(batch.count), blocker));
-            batch.allowed.ones().take(nodes).filter_map(on).collect()
-        };
-        let slots: Vec<Slots> = batches.iter().map(slots).collect();
-        (most_placed(problem, state, batches, &slots), slots)
-    };
-    let ((placed, binding), slots) = measure(|gate, node| gate.slots(node), usize::MAX);
+    let (placed, binding, slots) = measure(problem, state, batches, usize::MAX, |gate, node| gate.slots(node));
     if placed >= wanted {
         return None;
     }
@@ -60,9 +79,7 @@ pub fn shortfall<'b>(problem: &Problem<'_>, state: &State, batches: &[&'b Batch]
         *blockers.entry(at_ceiling.as_ref().and_then(|closed| closed(node)).unwrap_or(blocker)).or_default() += 1;
     }
     let meets_volumes = slots.iter().flatten().any(|(.., blocker)| matches!(blocker, Blocker::Volume(_)));
-    // On a large cluster the first nodes are usually enough to show it.
-    let fits_on = |nodes| measure(|gate, node| gate.slots_without_volumes(node), nodes).0.0 >= wanted;
-    let lacks_volumes = meets_volumes && [FIRST_NODES, usize::MAX].into_iter().any(fits_on);
+    let lacks_volumes = meets_volumes && holds_without_volumes(problem, state, batches);
     Some(Shortfall { batch: batches[worst], missing: wanted - placed, blockers, binding, lacks_volumes })
 }
 
@@ -72,12 +89,7 @@ fn ceiling_at_best(limit: &Limit<'_>, reachable: impl Fn(usize) -> i64) -> i64 {
     limit.ceiling(|domain| reachable(domain) + help)
 }
 
-fn most_placed(
-    problem: &Problem<'_>,
-    state: &State,
-    batches: &[&Batch],
-    slots: &[Slots],
-) -> (i64, Option<(usize, Vec<i64>)>) {
+fn most_placed(problem: &Problem<'_>, state: &State, batches: &[&Batch], slots: &[Slots]) -> (i64, Binding) {
     let Some(first) = batches.first() else { return (0, None) };
     let each_alone =
         batches.iter().zip(slots).map(|(batch, slots)| batch.count.min(slots.iter().map(|(_, slots, _)| slots).sum()));

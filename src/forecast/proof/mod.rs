@@ -9,7 +9,7 @@ mod sweep;
 pub(super) use bound::Shortfall;
 
 use super::problem::{Problem, Work, merged};
-use super::{Doubt, Obstacle, explain};
+use super::{Cause, Doubt, Obstacle, explain};
 
 /// The first attempt gives up early, so that a hopeless case reaches its bound after one pass over the nodes.
 const FIRST_ATTEMPT: i64 = 512;
@@ -36,6 +36,18 @@ pub fn solve<'a>(problem: &Problem<'a>) -> Outcome<'a> {
     obstacles.extend(joint::volume_shortages(problem, &batches));
     for part in (0..problem.parts.len()).filter(|part| open & 1 << part != 0) {
         let own: Vec<_> = batches.iter().filter(|batch| batch.part == part).collect();
+        // The bound would walk every node, only to repeat the count of volumes.
+        let is_counted = |known: &Obstacle<'_>| {
+            known.member == problem.parts[part].member
+                && known.pin.is_none()
+                && matches!(known.cause, Cause::Volumes(_))
+        };
+        if problem.parts[part].pin.is_none()
+            && obstacles.iter().any(is_counted)
+            && bound::holds_without_volumes(problem, &vacated, &own)
+        {
+            continue;
+        }
         let Some(shortfall) = bound::shortfall(problem, &vacated, &own) else { continue };
         let obstacle = explain::shortfall(problem, &vacated, &shortfall);
         // Of two accounts of one shortage, the plain count is clearer, unless the other names a pin.
