@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use compact_str::format_compact;
 
-use super::selected_nodes;
-use crate::api::{Name, Selector};
+use super::filters::pins;
+use super::{Tolerated, selected_nodes};
+use crate::api::Name;
 use crate::cluster::{Claim, Cluster, NodeId, Pod, Row, RowId, Volume, Whereabouts};
-use crate::workload::{Group, Naming, Pin, Source};
+use crate::workload::{Group, Naming, Source};
 
 /// What exists for one claim template of one replica.
 #[derive(Clone, Copy, Default)]
@@ -86,13 +87,14 @@ impl<'a> Census<'a> {
     }
 }
 
-/// The operator picks who goes: first those outside its pins, then from the fullest pin. Of the rest, those
-/// that do not run or could not stay are taken to go, so that no denial rests on the guess.
+/// The operator picks who goes: first those that do not run or are outside its pins, then from the fullest
+/// pin. Among equals, those on nodes that the new pods may not use are taken to go.
 fn leavers_last<'a>(cluster: &Cluster, group: &Group<'_>, mut replicas: Vec<Replica<'a>>) -> Vec<Replica<'a>> {
-    let selected = selected_nodes(&cluster.nodes, &group.pod, None);
+    let mut selected = selected_nodes(&cluster.nodes, &group.pod, None);
+    selected.intersect_with(&Tolerated::new(cluster, &group.pod).usable);
     replicas.sort_by_key(|replica| replica.node.map_or(2, |node| u8::from(!selected.contains(node))));
-    let nodes_of = |pin: &Pin| cluster.nodes.satisfying(&Selector::of(&pin.labels).0);
-    let mut pins: Vec<_> = group.pins.iter().map(|pin| (nodes_of(pin), u64::from(pin.weight.max(1)), 0_u64)).collect();
+    let mut pins: Vec<_> =
+        group.pins.iter().map(|pin| (pins::nodes_of(cluster, pin), u64::from(pin.weight.max(1)), 0_u64)).collect();
     let mut fullness = |replica: &Replica<'_>| {
         let node = replica.node?;
         let (_, weight, count) = pins.iter_mut().find(|(nodes, ..)| nodes.contains(node))?;

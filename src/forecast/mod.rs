@@ -77,6 +77,7 @@ impl<'a> Forecast<'a> {
         let mut forecast = Self::as_it_stands(scene, namespace, demands);
         forecast.allow_for_preemption(scene, namespace);
         forecast.allow_for_unmodelled();
+        forecast.allow_for_other_leavers();
         forecast.allow_for_replacement(scene, namespace);
         forecast.mark_passing(scene, namespace);
         forecast

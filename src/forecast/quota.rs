@@ -75,9 +75,13 @@ impl<'q> Counted<'q> {
         let mut growth =
             (per_pod * (i128::from(census.fresh) + made_again().count() as i128) - given_back.sum::<i128>(), per_pod);
         for (index, (template, sourcing)) in member.group.claims.iter().zip(&member.sourcing).enumerate() {
+            let is_added = member.old.is_some_and(|old| old.claims.iter().all(|known| known.name != template.name));
             let lacks_claim = |replica: &&super::Replica<'_>| match template.source {
                 Source::Ephemeral => replica.pod.is_none(),
-                _ => replica.node.is_none() && replica.held[index].claim.is_none(),
+                _ => {
+                    (replica.node.is_none() || (is_added && member.moves(replica)))
+                        && replica.held[index].claim.is_none()
+                }
             };
             let per_claim = self.in_claim(sourcing.class_name, *template.spec.size);
             let claims = i128::from(census.fresh) + census.known.iter().filter(lacks_claim).count() as i128;

@@ -23,8 +23,8 @@ const SECONDS_TO_FIRST_REQUEST: u64 = 10;
 /// Go's client drops an idle connection after 90 s, so the API server is always the one to close.
 const SECONDS_IDLE: u64 = 120;
 const MOST_STREAMS: u32 = 64;
-/// What an HTTP/2 connection may have sent that no request has read yet.
-const WINDOW_BYTES: u32 = 128 << 10;
+/// What an HTTP/2 stream may have sent unread. Its connection allows that to every stream, so none blocks another.
+const WINDOW_BYTES: u32 = 64 << 10;
 const HEAD_BYTES: usize = 64 << 10;
 
 struct Connection {
@@ -144,7 +144,8 @@ async fn speak_http(
     builder
         .http2()
         .max_concurrent_streams(MOST_STREAMS)
-        .initial_connection_window_size(WINDOW_BYTES)
+        .initial_stream_window_size(WINDOW_BYTES)
+        .initial_connection_window_size(WINDOW_BYTES * MOST_STREAMS)
         .auto_date_header(false);
     if let Err(error) = watcher.watch(builder.serve_connection(TokioIo::new(stream), counting)).await {
         tracing::debug!(error = error.to_string(), "connection ended");

@@ -216,6 +216,11 @@ fn cloudnative_pg_finds_its_instances_by_label() {
     }
     let wal = |class: &str| old.clone().spec(&format!("walStorage: {{size: 1Gi, storageClass: {class}}}"));
     world.update(&old, &wal("gp3")).admitted();
+    let quota = namespaced("v1", "ResourceQuota", "q").spec("hard: {persistentvolumeclaims: 4}");
+    World::new(world.objects.clone())
+        .and([quota])
+        .update(&old, &wal("gp3"))
+        .denied("unschedulable", &["ResourceQuota q"]);
     world.update(&old, &wal("gp4")).denied("missing-storage-class", &["spec.walStorage"]);
     world.update(&old, &old.clone().spec("instances: 4")).denied("unschedulable", &["3 of 4"]);
 }
@@ -286,4 +291,25 @@ fn a_fault_in_what_a_patch_carried_down_is_named_where_it_was_written() {
 fn a_soft_spread_passes_where_anti_affinity_decides_the_split() {
     let cluster = postgres("gp3").spec(&spread("ScheduleAnyway", "").replace("app: kv", "cnpg.io/cluster: pg"));
     World::cloud("abc").create(&cluster.spec("affinity: {podAntiAffinityType: required, topologyKey: ZONE}")).clean();
+}
+
+#[test]
+fn no_denial_rests_on_which_replica_a_scale_in_removes() {
+    let new = tikv_group("gp3").spec("replicas: 2").pod("resources: {cpu: 9}");
+    for name in ["n0", "n1", "n2"] {
+        for change in ["status: {allocatable: {cpu: 4}}", "spec: {taints: [{key: other, effect: NoSchedule}]}"] {
+            v2_instances("abc", "tikv", 0..3).edit("Node", name, change).update(&tikv_group("gp3"), &new).admitted();
+        }
+    }
+}
+
+#[test]
+fn volumes_that_a_replacement_releases_may_serve_another_component() {
+    let old = tidb("local").spec("{enablePVCReplace: true, pd: {replicas: 1}}");
+    let running = |world: World, ordinal: usize| {
+        let (name, node) = (format!("demo-tikv-{ordinal}"), format!("n{ordinal}"));
+        world.and([pod(&name, &node, json!({}))]).and(bound(&format!("tikv-{name}"), "local", "10Gi", (HOST, &node)))
+    };
+    let world = (0..3).fold(World::local("abc", &["100Gi"]), running);
+    assert_eq!(world.verdict(&old.clone().spec("tikv: {requests: {storage: 100Gi}}"), Some(&old)), AtRisk);
 }

@@ -1,9 +1,10 @@
 //! Which replica an operator pins to which of its listed topologies.
 
 use crate::api::Selector;
-use crate::cluster::{Cluster, reach};
+use crate::cluster::{Cluster, NodeSet, reach};
 use crate::forecast::Member;
 use crate::forecast::census::Replica;
+use crate::workload::Pin;
 
 /// The turns that are dealt one by one. Past them, the shares have long settled at the weights.
 const MOST_TURNS: u32 = 4096;
@@ -11,13 +12,17 @@ const MOST_TURNS: u32 = 4096;
 /// A pin, or none, and a number of replicas.
 type Share = (Option<usize>, u32);
 
+pub fn nodes_of(cluster: &Cluster, pin: &Pin) -> NodeSet {
+    cluster.nodes.satisfying(&Selector::of(&pin.labels).0)
+}
+
 /// The pin of each known replica, and the shares of the fresh ones.
 pub fn assign(cluster: &Cluster, member: &Member<'_>) -> (Vec<Option<usize>>, Vec<Share>) {
     let (pins, census) = (&member.group.pins, &member.census);
     if pins.is_empty() {
         return (vec![None; census.known.len()], Vec::from_iter((census.fresh > 0).then_some((None, census.fresh))));
     }
-    let nodes: Vec<_> = pins.iter().map(|pin| cluster.nodes.satisfying(&Selector::of(&pin.labels).0)).collect();
+    let nodes: Vec<_> = pins.iter().map(|pin| nodes_of(cluster, pin)).collect();
     // A pin is for good, so where a replica is, or its volume, shows which one it has.
     let found = |replica: &Replica<'_>| {
         let volume = replica.held.iter().find_map(|held| held.volume?.affinity.as_deref());
