@@ -1,4 +1,4 @@
-/// A forecast makes many small allocations. Huge pages are off: they would double a small server's memory.
+/// A forecast makes many small allocations. Huge pages are off: each would add megabytes to a small server.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -4,7 +4,7 @@ mod answer;
 mod wording;
 
 pub use answer::Answer;
-pub use wording::sentence;
+pub use wording::{sentence, sentence_and_fix};
 
 use crate::api::Name;
 use crate::cluster::{Kind, Kinds};

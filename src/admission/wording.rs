@@ -20,6 +20,14 @@ pub fn sentence(finding: &Finding) -> String {
     text
 }
 
+pub fn sentence_and_fix(finding: &Finding) -> String {
+    let mut text = sentence(finding);
+    if !finding.fix.is_empty() {
+        text.extend([". Fix: ", &finding.fix]);
+    }
+    text
+}
+
 pub fn note_patches(notes: &[Note], are_new: bool, answer: &mut Answer) {
     for note in notes {
         answer.warn(&format!("[patch:{}] {}: {}", note.kind.name(), note.field, note.message));
@@ -31,11 +39,7 @@ pub fn note_patches(notes: &[Note], are_new: bool, answer: &mut Answer) {
 
 pub fn report(scene: Scene<'_>, subject: &Subject<'_>, judgement: &Judgement, answer: &mut Answer) {
     for finding in judgement.findings.iter().filter(|finding| finding.severity == Severity::Warn) {
-        let mut text = sentence(finding);
-        if !finding.fix.is_empty() {
-            text.extend([". Fix: ", &finding.fix]);
-        }
-        answer.warn(&text);
+        answer.warn(&sentence_and_fix(finding));
     }
     for unknown in policy::waivers(subject).filter(|name| rules::named(name).is_none()).take(3) {
         answer.warn(&format!("The annotation {ALLOW} names {unknown:?}, which is no rule"));

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use compact_str::format_compact;
 
-use super::filters::pins;
-use super::{Tolerated, selected_nodes};
+use super::filters::{pins, usable_nodes};
 use crate::api::Name;
 use crate::cluster::{Claim, Cluster, NodeId, Pod, Row, RowId, Volume, Whereabouts};
 use crate::workload::{Group, Naming, Source};
@@ -90,9 +89,8 @@ impl<'a> Census<'a> {
 /// The operator picks who goes: first those that do not run or are outside its pins, then from the fullest
 /// pin. Among equals, those on nodes that the new pods may not use are taken to go.
 fn leavers_last<'a>(cluster: &Cluster, group: &Group<'_>, mut replicas: Vec<Replica<'a>>) -> Vec<Replica<'a>> {
-    let mut selected = selected_nodes(&cluster.nodes, &group.pod, None);
-    selected.intersect_with(&Tolerated::new(cluster, &group.pod).usable);
-    replicas.sort_by_key(|replica| replica.node.map_or(2, |node| u8::from(!selected.contains(node))));
+    let usable = usable_nodes(cluster, &group.pod);
+    replicas.sort_by_key(|replica| replica.node.map_or(2, |node| u8::from(!usable.contains(node))));
     let mut pins: Vec<_> =
         group.pins.iter().map(|pin| (pins::nodes_of(cluster, pin), u64::from(pin.weight.max(1)), 0_u64)).collect();
     let mut fullness = |replica: &Replica<'_>| {

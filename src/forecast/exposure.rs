@@ -14,9 +14,7 @@ impl Forecast<'_> {
         let mut nodes = self.problem.cluster.nodes.none();
         self.problem.parts.iter().filter(|part| part.member == member).for_each(|part| nodes.union_with(&part.allowed));
         if self.members[member].to_place() == 0 {
-            let (cluster, pod) = (self.problem.cluster, &self.members[member].group.pod);
-            nodes = super::selected_nodes(&cluster.nodes, pod, None);
-            nodes.intersect_with(&super::Tolerated::new(cluster, pod).usable);
+            nodes = super::usable_nodes(self.problem.cluster, &self.members[member].group.pod);
         }
         nodes.extend(self.members[member].census.running());
         nodes

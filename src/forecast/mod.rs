@@ -24,6 +24,7 @@ mod stock;
 pub use census::{Census, Replica};
 pub use filters::node_affinity::selected_nodes;
 pub use filters::taints::Tolerated;
+pub use filters::usable_nodes;
 pub use member::{Demand, Member};
 pub use outcome::{Cause, Doubt, Obstacle, Shortage, Verdict, Words};
 pub use sketch::Spot;

@@ -75,7 +75,7 @@ impl<'q> Counted<'q> {
         let mut growth =
             (per_pod * (i128::from(census.fresh) + made_again().count() as i128) - given_back.sum::<i128>(), per_pod);
         for (index, (template, sourcing)) in member.group.claims.iter().zip(&member.sourcing).enumerate() {
-            let is_added = member.old.is_some_and(|old| old.claims.iter().all(|known| known.name != template.name));
+            let is_added = member.old.is_some_and(|old| old.claim(&template.name).is_none());
             let lacks_claim = |replica: &&super::Replica<'_>| match template.source {
                 Source::Ephemeral => replica.pod.is_none(),
                 _ => {

@@ -3,7 +3,7 @@
 use super::record::{Constraint, PatchKind, ReplacedScheduler};
 use crate::api::{DEFAULT_SCHEDULER, HOSTNAME, PodTerm};
 use crate::cluster::Kind;
-use crate::forecast::{Census, Demand, Forecast, Scene, Tolerated, Verdict, selected_nodes};
+use crate::forecast::{Census, Demand, Forecast, Scene, Verdict, usable_nodes};
 use crate::json::Json;
 use crate::policy::Request;
 use crate::workload::{Group, Role, vendor_scheduler};
@@ -91,8 +91,7 @@ fn weaken(constraints: &mut [Constraint], trial: impl Fn(&[&Constraint]) -> Verd
 fn candidate(scene: Scene<'_>, group: &Group<'_>, patch: PatchKind, key: &str) -> Option<Constraint> {
     let sites = group.sites.as_ref().filter(|_| group.pod.node_name.is_none() && !has_spoken(group, key, |_| false))?;
     let (cluster, replicas) = (scene.cluster, group.wanted() as usize);
-    let mut nodes = selected_nodes(&cluster.nodes, &group.pod, None);
-    nodes.intersect_with(&Tolerated::new(cluster, &group.pod).usable);
+    let nodes = usable_nodes(cluster, &group.pod);
     let holds_state = group.role != Role::Stateless && replicas > 0;
     let (hard, honor) = if patch == PatchKind::Affinity {
         // On a single node it would fit one replica, and then refuse the second. A replacement needs a node too.

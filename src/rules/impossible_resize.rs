@@ -31,10 +31,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
     }
     for (_, member) in case.members().filter(|(_, member)| member.group.traits.resize != Resize::Replaces) {
         for (index, template) in member.group.claims.iter().enumerate() {
-            let old = member
-                .old
-                .and_then(|old| old.claims.iter().find(|claim| claim.name == template.name))
-                .map(|old| &old.spec);
+            let old = member.old.and_then(|old| old.claim(&template.name)).map(|old| &old.spec);
             let bound = member
                 .census
                 .known

@@ -225,7 +225,11 @@ pub struct Group<'d> {
     pub sites: Option<Sites<'d>>,
 }
 
-impl Group<'_> {
+impl<'d> Group<'d> {
+    pub fn claim(&self, name: &str) -> Option<&ClaimTemplate<'d>> {
+        self.claims.iter().find(|claim| claim.name == name)
+    }
+
     /// The number of pods that should run.
     pub fn wanted(&self) -> u32 {
         if self.traits.suspended { 0 } else { *self.replicas }
@@ -242,7 +246,7 @@ impl Group<'_> {
 
     pub fn restarts_after(&self, old: &Self) -> bool {
         // A StatefulSet's list of claims is fixed. An operator that makes pods itself restarts them onto a new claim.
-        let is_new = |claim: &ClaimTemplate<'_>| old.claims.iter().all(|known| known.name != claim.name);
+        let is_new = |claim: &ClaimTemplate<'_>| old.claim(&claim.name).is_none();
         (self.revision, &self.labels, &self.pod) != (old.revision, &old.labels, &old.pod)
             || self.replaces_volumes_of(old)
             || (matches!(self.naming, Naming::Labelled { .. }) && self.claims.iter().any(is_new))

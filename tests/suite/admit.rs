@@ -43,6 +43,11 @@ impl World {
         Self::new(nodes(zones)).and((0..zones.len()).flat_map(on)).and([local_class()])
     }
 
+    /// Kubernetes 1.10, with a waiting class of this name on an in-tree provisioner.
+    pub fn before_1_12(name: &str) -> Self {
+        Self { version: Some("1.10"), ..Self::new(nodes("abc")).and([class(name, "kubernetes.io/gce-pd")]) }
+    }
+
     /// Later objects replace earlier ones of the same name.
     pub fn and(mut self, more: impl IntoIterator<Item = Value>) -> Self {
         self.objects.extend(more);

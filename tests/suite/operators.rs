@@ -90,9 +90,9 @@ fn pinned(object: Value, zones: &str) -> Value {
 #[test]
 fn tidb_v2_meets_the_five_incidents() {
     let (world, group) = (World::cloud("aabc"), tikv_group("gp3"));
-    let ancient =
-        World { version: Some("1.10"), ..World::new(nodes("abc")).and([class("gp3", "kubernetes.io/gce-pd")]) };
-    ancient.create(&group).denied("wait-without-topology", &["spec.template.spec.volumes[0].storageClassName"]);
+    World::before_1_12("gp3")
+        .create(&group)
+        .denied("wait-without-topology", &["spec.template.spec.volumes[0].storageClassName"]);
     world
         .create(&overlay(group.clone(), &format!("affinity: {EMPTY_TERM}")))
         .denied("no-matching-node", &["overlay.pod.spec.affinity"]);
@@ -161,9 +161,7 @@ fn tidb_v2_finds_its_instances_by_label() {
 #[test]
 fn cloudnative_pg_meets_the_five_incidents() {
     let (world, cluster) = (World::cloud("aabc"), postgres("gp3"));
-    let ancient =
-        World { version: Some("1.10"), ..World::new(nodes("abc")).and([class("gp3", "kubernetes.io/gce-pd")]) };
-    ancient.create(&cluster).denied("wait-without-topology", &["spec.storage.storageClass"]);
+    World::before_1_12("gp3").create(&cluster).denied("wait-without-topology", &["spec.storage.storageClass"]);
     world
         .create(&cluster.clone().spec(&format!("affinity: {EMPTY_TERM}")))
         .denied("no-matching-node", &["spec.affinity.nodeAffinity"]);
@@ -269,11 +267,7 @@ fn a_tidb_cluster_that_replaces_volumes_may_move_and_needs_a_spare_node() {
     let tikv = |zones| strength(&World::cloud(zones).create(&old).admitted().object["spec"]["tikv"]);
     assert_eq!([tikv("abc"), tikv("aabc")], ["soft/hard", "hard/hard"]);
 
-    let running = |world: World, ordinal: usize| {
-        let name = format!("demo-tikv-{ordinal}");
-        world.and([pod(&name, "n0", json!({}))]).and(bound(&format!("tikv-{name}"), "gp3", "10Gi", (ZONE, "zone-a")))
-    };
-    let world = (0..3).fold(World::cloud("ab").and([class("other", "example.com/x")]), running);
+    let world = World::cloud("ab").and([class("other", "example.com/x")]).running_tidb("tikv", &[0, 0, 0]);
     let moved =
         |class: &str| old.clone().spec(&format!("tikv: {{storageClassName: {class}, nodeSelector: {{ZONE: zone-b}}}}"));
     world.update(&old, &moved("other")).admitted();

@@ -33,8 +33,7 @@ fn wait_without_topology() {
         .denied(rule, &["2 nodes"]);
     World::cloud("ab").and([keyless("n0")]).create(&class("san", "san.example.com")).without(rule);
 
-    let ancient =
-        World { version: Some("1.10"), ..World::new(nodes("abc")).and([class("pd", "kubernetes.io/gce-pd")]) };
+    let ancient = World::before_1_12("pd");
     ancient.create(&class("ssd", "kubernetes.io/gce-pd")).denied(rule, &["1.12"]);
     ancient.create(&tidb("pd")).denied(rule, &["spec.tikv.storageClassName"]);
     ancient.create(&local_class()).clean();

@@ -14,8 +14,8 @@ pub mod volumes;
 use super::Scene;
 use super::member::Member;
 use super::problem::{Blocker, Outlook, Part};
-use crate::api::{Labels, PodTerm};
-use crate::cluster::{NodeSet, Pod, Row, RowId};
+use crate::api::{Labels, PodSpec, PodTerm};
+use crate::cluster::{Cluster, NodeSet, Pod, Row, RowId};
 
 /// What the filters that look at other pods work from.
 #[derive(Clone, Copy)]
@@ -69,4 +69,11 @@ pub fn narrow(allowed: &mut NodeSet, excluded: &mut Vec<(Blocker, usize)>, block
         excluded.push((blocker, allowed.difference_count(passing)));
         allowed.intersect_with(passing);
     }
+}
+
+/// The nodes that a pod selects and whose taints and cordons let it on.
+pub fn usable_nodes(cluster: &Cluster, pod: &PodSpec<'_>) -> NodeSet {
+    let mut nodes = node_affinity::selected_nodes(&cluster.nodes, pod, None);
+    nodes.intersect_with(&taints::Tolerated::new(cluster, pod).usable);
+    nodes
 }

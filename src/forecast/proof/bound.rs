@@ -53,7 +53,8 @@ pub fn holds_without_volumes(problem: &Problem<'_>, state: &State, batches: &[&B
     let wanted: i64 = batches.iter().map(|batch| batch.count).sum();
     let placed = |nodes| measure(problem, state, batches, nodes, |gate, node| gate.slots_without_volumes(node)).0;
     // On a large cluster the first nodes are usually enough to show it.
-    placed(FIRST_NODES) >= wanted || placed(usize::MAX) >= wanted
+    let has_more = || batches.iter().any(|batch| batch.allowed.count_ones(..) > FIRST_NODES);
+    placed(FIRST_NODES) >= wanted || (has_more() && placed(usize::MAX) >= wanted)
 }
 
 pub fn shortfall<'b>(problem: &Problem<'_>, state: &State, batches: &[&'b Batch]) -> Option<Shortfall<'b>> {

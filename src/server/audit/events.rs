@@ -6,7 +6,7 @@ use foldhash::quality::FixedState;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::admission::sentence;
+use crate::admission::sentence_and_fix;
 use crate::cluster::Endpoint;
 use crate::live::{Api, ApiError, Query};
 use crate::rules::Finding;
@@ -29,7 +29,6 @@ impl Event {
         );
         // The same for the same fault, so that no replica and no restart writes it twice.
         let name = format!("plimsoll.{:016x}", FixedState::default().hash_one(fault));
-        let fix = if finding.fix.is_empty() { String::new() } else { format!(". Fix: {}", finding.fix) };
         let now = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let reason: String = finding.rule.name.split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
         let object = json!({
@@ -45,7 +44,7 @@ impl Event {
             },
             "type": "Warning",
             "reason": reason,
-            "message": shortened(&printable(&(sentence(finding) + &fix)), 1000),
+            "message": shortened(&printable(&sentence_and_fix(finding)), 1000),
             "source": {"component": "plimsoll"},
             "firstTimestamp": now,
             "lastTimestamp": now,
