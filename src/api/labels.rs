@@ -9,22 +9,23 @@ use super::{Name, names};
 use crate::json::Json;
 
 /// Shared, because most labels of a cluster are the same few.
-pub type Label = Arc<(Name, Name)>;
+type Label = Arc<(Name, Name)>;
 
 /// Sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Vec<Label>);
 
-impl Labels {
-    pub fn read(map: Json<'_>) -> Self {
-        Self::read_with(map, Arc::new)
-    }
-
-    pub fn read_with(map: Json<'_>, mut share: impl FnMut((Name, Name)) -> Label) -> Self {
-        let mut labels = Vec::with_capacity(map.entries().count());
-        labels.extend(map.entries().map(|entry| share((entry.key().into(), entry.text().into()))));
+impl FromIterator<Label> for Labels {
+    fn from_iter<I: IntoIterator<Item = Label>>(labels: I) -> Self {
+        let mut labels = Vec::from_iter(labels);
         labels.sort_unstable();
         Self(labels)
+    }
+}
+
+impl Labels {
+    pub fn read(map: Json<'_>) -> Self {
+        map.entries().map(|entry| Arc::new((entry.key().into(), entry.text().into()))).collect()
     }
 
     pub fn of(pairs: &[(&str, &str)]) -> Self {

@@ -14,7 +14,7 @@ use std::ops::Deref;
 
 pub use claim::{AccessModes, ClaimSpec, class_field};
 pub use container::{Container, Containers, HostPort, Stage};
-pub use labels::{Label, Labels, Operator, Requirement, Selector};
+pub use labels::{Labels, Operator, Requirement, Selector};
 pub use node_selector::{NodeSelector, NodeTerm};
 pub use pod::PodSpec;
 pub use pod_term::{PodTerm, Spread};

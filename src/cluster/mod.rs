@@ -29,7 +29,7 @@ pub use topology::{Domains, TaintGroup};
 
 use crate::api::{Labels, Name, NodeSelector, Resources, Taint, timestamp};
 use crate::json::Json;
-use intern::Interner;
+use intern::{Interner, LabelPool};
 use nodes::{NodeDriver, NodeTraits};
 
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +73,7 @@ pub struct Cluster {
     autoscaler_status: BTreeSet<Name>,
     node_pools: BTreeSet<Name>,
     class_parameters: Vec<Name>,
-    labels: Interner<(Name, Name)>,
+    labels: LabelPool,
     affinities: Interner<NodeSelector>,
 }
 
@@ -87,10 +87,10 @@ impl Cluster {
     pub fn apply(&mut self, kind: Kind, object: Json<'_>, home: &str) {
         let (meta, spec) = (object.get("metadata"), object.get("spec"));
         let (namespace, name) = key_of(kind, object, home);
-        let mut labels = || Labels::read_with(meta.get("labels"), |label| self.labels.share(label));
+        let mut labels = || self.labels.read(meta.get("labels"));
         match kind {
             Kind::Namespace => {
-                let labels = labels().under(&Labels::of(&[(NAMESPACE_NAME, name)]));
+                let labels = Labels::clone(&labels()).under(&Labels::of(&[(NAMESPACE_NAME, name)]));
                 let known = self.namespaces.entry(name.into()).or_default();
                 (known.labels, known.alters_placement) = (Some(labels), Namespace::alters_placement(object));
             }

@@ -15,14 +15,14 @@ pub type NodeSet = fixedbitset::FixedBitSet;
 /// What a node is, apart from its size: a change here rebuilds the topology.
 #[derive(Clone, Default, PartialEq)]
 pub struct NodeTraits {
-    pub labels: Labels,
+    pub labels: Arc<Labels>,
     pub taints: Vec<Taint>,
     pub cordoned: bool,
     pub unready_since: Option<i64>,
 }
 
 impl NodeTraits {
-    pub fn read(node: Json<'_>, labels: Labels) -> Self {
+    pub fn read(node: Json<'_>, labels: Arc<Labels>) -> Self {
         let spec = node.get("spec");
         let mut taints: Vec<Taint> = spec.get("taints").items().filter_map(Taint::read).collect();
         let mut conditions = node.dig(&["status", "conditions"]).items();

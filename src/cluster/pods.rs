@@ -24,8 +24,8 @@ pub struct Footprint {
 #[derive(PartialEq)]
 pub enum Whereabouts {
     On(NodeId),
-    /// No node yet, with what the scheduler last said.
-    Pending(Box<str>),
+    /// No node yet, with what the scheduler last said. Boxed to keep every other pod small.
+    Pending(Box<Name>),
     /// Being deleted. It is gone before its successors matter, so it holds nothing.
     Leaving,
 }
@@ -76,7 +76,13 @@ impl Pods {
         self.by_host_port.get(&port).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn apply(&mut self, nodes: &mut Nodes, (namespace, name): (&str, &str), labels: Labels, pod: Json<'_>) {
+    pub(super) fn apply(
+        &mut self,
+        nodes: &mut Nodes,
+        (namespace, name): (&str, &str),
+        labels: Arc<Labels>,
+        pod: Json<'_>,
+    ) {
         let (spec, status) = (pod.get("spec"), pod.get("status"));
         if matches!(status.get("phase").text(), "Succeeded" | "Failed") {
             return self.delete(nodes, namespace, name);
@@ -98,12 +104,12 @@ impl Pods {
         let whereabouts = match spec.get("nodeName").filled() {
             _ if pod.dig(&["metadata", "deletionTimestamp"]).exists() => Whereabouts::Leaving,
             Some(node) => Whereabouts::On(nodes.slot(node)),
-            None => Whereabouts::Pending(last_refusal(status).into()),
+            None => Whereabouts::Pending(Box::new(last_refusal(status).into())),
         };
         self.put(nodes, (namespace, name), labels, Pod { whereabouts, footprint, claims });
     }
 
-    fn put(&mut self, nodes: &mut Nodes, (namespace, name): (&str, &str), labels: Labels, pod: Pod) {
+    fn put(&mut self, nodes: &mut Nodes, (namespace, name): (&str, &str), labels: Arc<Labels>, pod: Pod) {
         // Most updates are of the status alone.
         if self.table.get(namespace, name).is_some_and(|known| known.value == pod && known.labels == labels) {
             return;

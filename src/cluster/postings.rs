@@ -19,7 +19,10 @@ impl Postings {
 
     pub fn add(&mut self, label: (&str, &str), id: u32) {
         let list = self.lists.entry(self.hasher.hash_one(label)).or_default();
-        if let Err(index) = list.binary_search(&id) {
+        // While a cluster loads, ids only rise, and a search would miss the cache at every step.
+        if list.last() < Some(&id) {
+            list.push(id);
+        } else if let Err(index) = list.binary_search(&id) {
             list.insert(index, id);
         }
     }

@@ -95,7 +95,7 @@ pub struct Volume {
     pub modes: AccessModes,
     pub block: bool,
     pub attributes_class: Name,
-    pub labels: Labels,
+    pub labels: Arc<Labels>,
     pub affinity: Option<Arc<NodeSelector>>,
     pub driver: Option<Name>,
     pub claim: Option<ClaimRef>,
@@ -106,7 +106,7 @@ pub struct Volume {
 }
 
 impl Volume {
-    pub(super) fn read(volume: Json<'_>, labels: Labels, affinities: &mut Interner<NodeSelector>) -> Self {
+    pub(super) fn read(volume: Json<'_>, labels: Arc<Labels>, affinities: &mut Interner<NodeSelector>) -> Self {
         let (meta, spec) = (volume.get("metadata"), volume.get("spec"));
         let claim = spec.get("claimRef");
         Self {

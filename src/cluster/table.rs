@@ -12,7 +12,7 @@ use crate::api::{Labels, Operator, Requirement, Selector};
 pub struct Row<T> {
     pub namespace: Arc<str>,
     pub name: Arc<str>,
-    pub labels: Labels,
+    pub labels: Arc<Labels>,
     pub value: T,
 }
 
@@ -89,7 +89,7 @@ impl<T> Table<T> {
     }
 
     /// Adds or replaces a row. A replaced row keeps its id, and its value is returned.
-    pub fn put(&mut self, namespace: &str, name: &str, labels: Labels, value: T) -> (RowId, Option<T>) {
+    pub fn put(&mut self, namespace: &str, name: &str, labels: Arc<Labels>, value: T) -> (RowId, Option<T>) {
         if let Some(id) = self.id(namespace, name)
             && let Some(row) = &mut self.rows[id as usize]
         {

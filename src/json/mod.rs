@@ -64,6 +64,8 @@ pub enum Origin {
 #[derive(Debug, Default)]
 pub struct Doc {
     text: String,
+    /// While JSON is being parsed: the addresses of the input, with a copy of which `text` begins.
+    source: Range<usize>,
     nodes: Vec<Node>,
     /// Empty unless the document came from a manifest.
     places: Vec<Place>,

@@ -125,7 +125,12 @@ impl Api {
     ) -> Result<String, ApiError> {
         let request =
             Request::builder().method(method).uri(url).header(name, value).body(body).map_err(ApiError::other)?;
-        Ok(tokio::time::timeout(REQUEST_TIMEOUT, self.0.request_text(request)).await.map_err(ApiError::other)??)
+        in_time(self.0.request_text(request)).await
+    }
+
+    async fn stream(&self, url: String) -> Result<impl AsyncBufRead + Unpin + use<>, ApiError> {
+        let request = Request::get(url).body(Vec::new()).map_err(ApiError::other)?;
+        in_time(self.0.request_stream(request)).await.map(Box::pin)
     }
 
     async fn read(&self, url: String, accept: &str) -> Result<String, ApiError> {
@@ -145,10 +150,16 @@ impl Api {
 
     /// Gives `each` every object, a page at a time, and returns the list's resource version.
     pub async fn list(&self, query: Query<'_>, each: &mut (dyn FnMut(Doc) + Send)) -> Result<String, ApiError> {
-        let mut next = String::new();
+        let (mut next, mut page) = (String::new(), Vec::new());
         loop {
-            let text = self.read(query.url("", &[("limit", &PAGE.to_string()), ("continue", &next)]), JSON).await?;
-            let meta = read_page(&text, &mut |doc| each(doc.typed(query.endpoint.api_version, query.endpoint.kind)))?;
+            let url = query.url("", &[("limit", &PAGE.to_string()), ("continue", &next)]);
+            page.clear();
+            // kube's own way to a text holds three copies of it.
+            in_time(async { futures::io::copy_buf(self.stream(url).await?, &mut page).await.map_err(ApiError::other) })
+                .await?;
+            let meta = read_page(str::from_utf8(&page).map_err(ApiError::other)?, &mut |doc| {
+                each(doc.typed(query.endpoint.api_version, query.endpoint.kind))
+            })?;
             if meta.next_page.is_empty() {
                 return Ok(meta.resource_version);
             }
@@ -173,7 +184,7 @@ impl Api {
         query: Query<'_>,
         from: &str,
         seconds: u64,
-    ) -> Result<impl AsyncBufRead + use<>, ApiError> {
+    ) -> Result<impl AsyncBufRead + Unpin + use<>, ApiError> {
         let url = query.url(
             "",
             &[
@@ -183,8 +194,7 @@ impl Api {
                 ("timeoutSeconds", &seconds.to_string()),
             ],
         );
-        let request = Request::get(url).body(Vec::new()).map_err(ApiError::other)?;
-        Ok(tokio::time::timeout(REQUEST_TIMEOUT, self.0.request_stream(request)).await.map_err(ApiError::other)??)
+        self.stream(url).await
     }
 
     pub async fn create(&self, query: Query<'_>, object: &Value) -> Result<Doc, ApiError> {
@@ -225,6 +235,10 @@ impl Api {
 }
 
 const JSON: &str = "application/json";
+
+async fn in_time<T>(request: impl Future<Output = Result<T, impl Into<ApiError>>>) -> Result<T, ApiError> {
+    tokio::time::timeout(REQUEST_TIMEOUT, request).await.map_err(ApiError::other)?.map_err(Into::into)
+}
 
 fn parse(text: &str) -> Result<Doc, ApiError> {
     Doc::parse(text.as_bytes()).map_err(ApiError::other)

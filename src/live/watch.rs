@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use futures::AsyncBufReadExt;
 use tokio::time::{sleep, timeout};
@@ -66,8 +65,7 @@ impl Watch<'_> {
             Some(version) => version,
             None => self.list().await?,
         };
-        let mut events =
-            Box::pin(self.mirror.api.watch(Query::new(self.kind.endpoint(), ""), &from, WATCH_SECONDS).await?);
+        let mut events = self.mirror.api.watch(Query::new(self.kind.endpoint(), ""), &from, WATCH_SECONDS).await?;
         self.set_known(Ok(()));
         let mut line = Vec::new();
         while timeout(SILENCE, events.read_until(b'\n', &mut line))
@@ -85,13 +83,14 @@ impl Watch<'_> {
     /// Updates the index in place and then drops what was not listed, so a relist takes no second copy.
     async fn list(&mut self) -> Result<String, ApiError> {
         let (mirror, kind, hasher) = (self.mirror, self.kind, RandomState::default());
-        let mut listed = HashSet::default();
+        let mut listed = Vec::new();
         let mut add = |doc: Doc| {
-            listed.insert(hasher.hash_one(key_of(kind, doc.root(), "")));
+            listed.push(hasher.hash_one(key_of(kind, doc.root(), "")));
             apply(&mut mirror.cluster.write(), kind, doc.root());
         };
         let version = mirror.api.list(Query::new(kind.endpoint(), ""), &mut add).await?;
-        self.delete_where(|key| !listed.contains(&hasher.hash_one(key)));
+        listed.sort_unstable();
+        self.delete_where(|key| listed.binary_search(&hasher.hash_one(key)).is_err());
         mirror.feed(kind).lists.fetch_add(1, Relaxed);
         self.advance(&version);
         Ok(version)

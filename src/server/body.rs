@@ -7,20 +7,26 @@ use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
-use http_body_util::BodyExt;
+use futures::{FutureExt, Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 
 /// An object may be 3 MiB, and an update holds two.
-pub const LARGEST: usize = 8 << 20;
+const LARGEST: usize = 8 << 20;
 /// Ordinary reviews are smaller, and never wait for memory. Only their number is limited.
 const UNCOUNTED: usize = 64 << 10;
 const MOST_UNFINISHED: usize = 512;
 const SHARED: usize = 8 << 20;
 /// How long an unfinished body may keep memory that another waits for.
 const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub type Refusal = (StatusCode, String);
+type Chunk = Result<Bytes, axum::Error>;
+
+fn too_large() -> Refusal {
+    (StatusCode::PAYLOAD_TOO_LARGE, format!("a review may be at most {} MiB", LARGEST >> 20))
+}
 
 /// Large bodies pay for their bytes as they arrive, so that announcing a size reserves nothing.
 pub struct Budget {
@@ -63,13 +69,30 @@ impl Budget {
     }
 
     pub async fn read(&self, body: Body) -> Result<(Bytes, Lease<'_>), Refusal> {
+        let announced = body.size_hint();
+        if announced.lower() > LARGEST as u64 {
+            return Err(too_large());
+        }
+        let mut chunks = body.into_data_stream();
+        match chunks.next().now_or_never().flatten() {
+            // Most bodies arrive whole with their head, and need neither a ticket nor a timer.
+            Some(Ok(whole)) if whole.len() <= UNCOUNTED && announced.exact() == Some(whole.len() as u64) => {
+                Ok((whole, Lease::default()))
+            }
+            first => Box::pin(self.wait_for(stream::iter(first).chain(chunks))).await,
+        }
+    }
+
+    async fn wait_for(&self, chunks: impl Stream<Item = Chunk> + Unpin) -> Result<(Bytes, Lease<'_>), Refusal> {
         let (stay, evicted) = oneshot::channel();
         let ticket = self.enter(stay);
-        tokio::select! {
+        let cause = tokio::select! {
             biased;
-            read = ticket.read(body) => read,
-            _ = evicted => Err((StatusCode::REQUEST_TIMEOUT, "the body came too slowly while others waited".to_owned())),
-        }
+            read = ticket.read(chunks) => return read,
+            _ = evicted => "the body came too slowly while others waited",
+            () = tokio::time::sleep(TIMEOUT) => "the body did not arrive in time",
+        };
+        Err((StatusCode::REQUEST_TIMEOUT, cause.to_owned()))
     }
 
     fn enter(&self, stay: oneshot::Sender<()>) -> Ticket<'_> {
@@ -91,24 +114,17 @@ impl Budget {
 }
 
 impl<'b> Ticket<'b> {
-    async fn read(&self, mut body: Body) -> Result<(Bytes, Lease<'b>), Refusal> {
-        let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a review may be at most {} MiB", LARGEST >> 20));
-        if body.size_hint().lower() > LARGEST as u64 {
-            return Err(too_large());
-        }
+    async fn read(&self, mut chunks: impl Stream<Item = Chunk> + Unpin) -> Result<(Bytes, Lease<'b>), Refusal> {
         let (mut bytes, mut lease) = (Vec::new(), Lease::default());
-        while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|error| (StatusCode::BAD_REQUEST, format!("cannot read the body: {error}")))?;
-            let Ok(data) = frame.into_data() else { continue };
-            let size = bytes.len() + data.len();
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|error| (StatusCode::BAD_REQUEST, format!("cannot read the body: {error}")))?;
+            let size = bytes.len() + chunk.len();
             if size > LARGEST {
                 return Err(too_large());
             } else if size > UNCOUNTED {
-                self.pay(&mut lease, data.len() as u32).await;
-            } else if bytes.is_empty() && body.is_end_stream() {
-                return Ok((data, lease));
+                self.pay(&mut lease, chunk.len() as u32).await;
             }
-            bytes.extend_from_slice(&data);
+            bytes.extend_from_slice(&chunk);
         }
         Ok((bytes.into(), lease))
     }

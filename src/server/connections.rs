@@ -1,17 +1,19 @@
 //! Accepting connections, so that slow or idle clients cannot starve the others.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::Router;
+use axum::http::Request;
+use axum::response::Response;
+use hyper::body::Incoming;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufWriter};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 use tokio_rustls::TlsAcceptor;
@@ -26,6 +28,18 @@ const MOST_STREAMS: u32 = 64;
 /// What an HTTP/2 stream may have sent unread. Its connection allows that to every stream, so none blocks another.
 const WINDOW_BYTES: u32 = 64 << 10;
 const HEAD_BYTES: usize = 64 << 10;
+/// Holds an ordinary answer; a larger write passes it by.
+const WRITE_BYTES: usize = 2 << 10;
+
+pub trait Responder:
+    Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+{
+}
+
+impl<S> Responder for S where
+    S: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+{
+}
 
 struct Connection {
     task: JoinHandle<()>,
@@ -39,7 +53,7 @@ struct Connection {
 pub async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    router: Router,
+    service: impl Responder,
     stop: impl Future<Output = ()>,
 ) -> GracefulShutdown {
     let (graceful, mut open) = (GracefulShutdown::new(), Vec::<Connection>::new());
@@ -70,7 +84,7 @@ pub async fn serve(
                 let task = tokio::spawn(connect(
                     stream,
                     tls.clone(),
-                    router.clone(),
+                    service.clone(),
                     graceful.watcher(),
                     Arc::clone(&requests),
                 ));
@@ -114,15 +128,16 @@ fn make_room(open: &mut Vec<Connection>) {
 async fn connect(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
-    router: Router,
+    service: impl Responder,
     watcher: Watcher,
     requests: Arc<AtomicU64>,
 ) {
     let _ = stream.set_nodelay(true);
     match tls {
-        None => speak_http(stream, router, watcher, requests).await,
-        Some(tls) => match tls.accept(stream).await {
-            Ok(stream) => speak_http(stream, router, watcher, requests).await,
+        None => speak_http(stream, service, watcher, requests).await,
+        // rustls would call `writev`, which costs the kernel more than the buffer's one `send`.
+        Some(tls) => match tls.accept(BufWriter::with_capacity(WRITE_BYTES, stream)).await {
+            Ok(stream) => speak_http(stream, service, watcher, requests).await,
             Err(error) => tracing::debug!(error = error.to_string(), "TLS handshake failed"),
         },
     }
@@ -130,14 +145,13 @@ async fn connect(
 
 async fn speak_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: Router,
+    service: impl Responder,
     watcher: Watcher,
     requests: Arc<AtomicU64>,
 ) {
-    let router = TowerToHyperService::new(router);
     let counting = service_fn(move |request| {
         requests.fetch_add(1, Relaxed);
-        router.call(request)
+        service.call(request)
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(HEAD_BYTES).auto_date_header(false).writev(false);

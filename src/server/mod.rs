@@ -14,6 +14,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use axum::handler::Handler;
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
@@ -112,7 +114,8 @@ async fn serve(app: Arc<App>, options: &Options) -> Result<(), StartError> {
         "listening"
     );
 
-    tokio::spawn(connections::serve(admin, None, admin::router(Arc::clone(&app)), std::future::pending()));
+    let probes = TowerToHyperService::new(admin::router(Arc::clone(&app)));
+    tokio::spawn(connections::serve(admin, None, probes, std::future::pending()));
     let stop = async {
         let delay = tokio::select! {
             _ = terminate.recv() => options.shutdown_delay,
@@ -123,7 +126,8 @@ async fn serve(app: Arc<App>, options: &Options) -> Result<(), StartError> {
         app.is_stopping.store(true, Relaxed);
         tokio::time::sleep(delay).await;
     };
-    let draining = connections::serve(webhook, Some(tls), review::router(Arc::clone(&app)), stop).await;
+    let reviews = TowerToHyperService::new(review::handle.with_state(Arc::clone(&app)));
+    let draining = connections::serve(webhook, Some(tls), reviews, stop).await;
     let _ = tokio::time::timeout(DRAIN, draining.shutdown()).await;
     Ok(())
 }

@@ -4,11 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, Version, header};
+use axum::http::{HeaderValue, Method, StatusCode, Version, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
 use tokio::time::timeout_at;
 
 use super::body::Refusal;
@@ -19,23 +17,24 @@ use crate::forecast::Scene;
 use crate::json::Doc;
 use crate::live::{Mirror, Query};
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most that a review waits for the API server.
 const LONGEST_INQUIRY: Duration = Duration::from_millis(1500);
 const SHORTEST_INQUIRY: Duration = Duration::from_millis(300);
 /// What one confirmation brings may lead to a denial that rests on something else.
 const ROUNDS: usize = 2;
 
-pub fn router(app: Arc<App>) -> Router {
-    let route = |hook| {
-        post(move |State(app): State<Arc<App>>, request: Request| async move { handle(&app, hook, request).await })
+/// Served without a `Router`, whose layers would add a twentieth to the cost of a small review.
+pub async fn handle(State(app): State<Arc<App>>, request: Request) -> Response {
+    let hook = match request.uri().path() {
+        "/mutate" => Hook::Mutate,
+        "/validate" => Hook::Validate,
+        _ => return StatusCode::NOT_FOUND.into_response(),
     };
-    Router::new().route("/mutate", route(Hook::Mutate)).route("/validate", route(Hook::Validate)).with_state(app)
-}
-
-async fn handle(app: &App, hook: Hook, request: Request) -> Response {
+    if request.method() != Method::POST {
+        return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response();
+    }
     let is_http_1 = request.version() < Version::HTTP_2;
-    let mut response = match answer(app, hook, request).await {
+    let mut response = match answer(&app, hook, request).await {
         Ok(json) => {
             ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], axum::body::Body::from(json))
                 .into_response()
@@ -55,9 +54,7 @@ async fn handle(app: &App, hook: Hook, request: Request) -> Response {
 async fn answer(app: &App, hook: Hook, request: Request) -> Result<Vec<u8>, Refusal> {
     let began = Instant::now();
     let deadline = began + inquiry_time(request.uri().query());
-    let read = timeout_at((began + BODY_TIMEOUT).into(), app.bodies.read(request.into_body())).await;
-    let (bytes, _memory) =
-        read.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".to_owned()))??;
+    let (bytes, _memory) = app.bodies.read(request.into_body()).await?;
     let doc =
         Doc::parse(&bytes).map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}")))?;
     drop(bytes);
