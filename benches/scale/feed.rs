@@ -8,21 +8,23 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use plimsoll::cluster::Kind;
 use serde_json::json;
 
 use crate::generate::{PODS_PER_NODE, Varied};
 use crate::support::objects::Edit;
 
-const CHANGES_PER_SECOND: u32 = 1000;
+/// What can be made to change, and how often in a second.
+pub const CHURNS: [(Kind, u32); 3] = [(Kind::Pod, 1000), (Kind::Volume, 20), (Kind::Node, 20)];
 
 pub struct Feed {
     cluster: Varied,
     /// The objects of each kind but pods, as JSON.
     stored: Vec<(Kind, String)>,
     /// Made beforehand, so that sending them costs this process little.
-    events: Vec<String>,
-    pub is_churning: AtomicBool,
+    events: [Vec<String>; CHURNS.len()],
+    pub churning: Mutex<Option<Kind>>,
     /// Ends the pod watch as expired, once.
     pub expires: AtomicBool,
 }
@@ -34,18 +36,13 @@ impl Feed {
             |object: &serde_json::Value| Kind::ALL.into_iter().find(|kind| object["kind"] == kind.endpoint().kind);
         let stored =
             cluster.infrastructure().filter_map(|object| Some((kind_of(&object)?, object.to_string()))).collect();
-        // Each changes a pod's requests and a label, which is the dear kind of change.
-        let event = |turn: usize| {
-            let pod = cluster
-                .pod(turn % 3000 * 47 % (cluster.nodes * PODS_PER_NODE), 1 + turn / 3000)
-                .with("metadata: {resourceVersion: '1'}");
-            format!("{}\n", json!({"type": "MODIFIED", "object": pod}))
-        };
         let feed = Arc::new(Self {
             cluster,
             stored,
-            events: (0..6000).map(event).collect(),
-            is_churning: false.into(),
+            events: CHURNS.map(|(kind, rate)| {
+                (0..6 * rate as usize).map(|turn| change(cluster, kind, turn, 3 * rate as usize)).collect()
+            }),
+            churning: Mutex::new(None),
             expires: false.into(),
         });
         let (listener, shared) = (TcpListener::bind("127.0.0.1:0")?, Arc::clone(&feed));
@@ -67,7 +64,7 @@ impl Feed {
         stream.set_nodelay(true)?;
         stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")?;
         if target.contains("watch=true") {
-            return self.watch(stream, kind == Some(Kind::Pod));
+            return self.watch(stream, kind);
         }
         let number = |key: &str| {
             target.split(key).nth(1).and_then(|rest| rest.split(['&', ' ']).next()?.parse::<usize>().ok()).unwrap_or(0)
@@ -94,19 +91,35 @@ impl Feed {
         )
     }
 
-    fn watch(&self, mut stream: TcpStream, is_pods: bool) -> io::Result<()> {
-        let began = Instant::now();
-        for (turn, event) in (1..=60 * CHANGES_PER_SECOND).zip(self.events.iter().cycle()) {
-            let due =
-                if is_pods { Duration::from_secs(1) * turn / CHANGES_PER_SECOND } else { Duration::from_secs(60) };
-            std::thread::sleep(due.saturating_sub(began.elapsed()));
-            if is_pods && self.expires.swap(false, Relaxed) {
+    fn watch(&self, mut stream: TcpStream, kind: Option<Kind>) -> io::Result<()> {
+        let Some(index) = CHURNS.iter().position(|(churn, _)| Some(*churn) == kind) else {
+            std::thread::sleep(Duration::from_secs(60));
+            return Ok(());
+        };
+        let (began, rate) = (Instant::now(), CHURNS[index].1);
+        for (turn, event) in (1..=60 * rate).zip(self.events[index].iter().cycle()) {
+            std::thread::sleep((Duration::from_secs(1) * turn / rate).saturating_sub(began.elapsed()));
+            if kind == Some(Kind::Pod) && self.expires.swap(false, Relaxed) {
                 return writeln!(stream, r#"{{"type":"ERROR","object":{{"code":410,"message":"too old"}}}}"#);
             }
-            if is_pods && self.is_churning.load(Relaxed) {
+            if *self.churning.lock() == kind {
                 stream.write_all(event.as_bytes())?;
             }
         }
         Ok(())
     }
+}
+
+/// A change of the dear kind, to one of `objects` in turn: of a pod's requests and labels, of whether a
+/// volume is free, or of a node's labels.
+fn change(cluster: Varied, kind: Kind, turn: usize, objects: usize) -> String {
+    let (index, round) = (turn % objects * 47, turn / objects);
+    let object = match kind {
+        Kind::Pod => cluster.pod(index % (cluster.nodes * PODS_PER_NODE), 1 + round),
+        Kind::Node => cluster.node(index % cluster.nodes).labelled("round", &round.to_string()),
+        _ => cluster.disk(index % cluster.nodes, 0).remove(0).merged(
+            &json!({"spec": {"claimRef": (round == 0).then(|| json!({"namespace": "db", "name": "new", "uid": "1"}))}}),
+        ),
+    };
+    format!("{}\n", json!({"type": "MODIFIED", "object": object.with("metadata: {resourceVersion: '1'}")}))
 }

@@ -23,7 +23,35 @@ fn node_name(index: usize) -> String {
     format!("ip-10-{}-{}-17.eu-west-1.compute.internal", index / 250, index % 250)
 }
 
+fn disks_on(node: usize) -> usize {
+    Rng::with_seed(!(node as u64)).usize(..=8)
+}
+
 impl Varied {
+    fn owner_of(self, pod: usize) -> usize {
+        Rng::with_seed(pod as u64).usize(..self.nodes * PODS_PER_NODE / 25 + 1)
+    }
+
+    /// The namespace and name of a pod's claim. Every third disk of a node is taken, by its pod of that number.
+    fn claim_of(self, pod: usize) -> Option<(String, String)> {
+        let (disk, owner) = (pod / self.nodes, self.owner_of(pod));
+        (disk % 3 == 1 && disk < disks_on(pod % self.nodes))
+            .then(|| (format!("team-{}", owner % NAMESPACES), format!("data-service-{owner}-{pod}")))
+    }
+
+    /// A local volume, and its claim if it has one.
+    pub fn disk(self, node: usize, disk: usize) -> Vec<Value> {
+        let (name, pod) = (format!("local-pv-{node}-{disk}"), node + disk * self.nodes);
+        let size = format!("{}Gi", Rng::with_seed(u64::MAX / 2 + pod as u64).usize(50..2000));
+        let volume = volume(&name, "local", &size, (HOST, &node_name(node)));
+        let Some((namespace, holder)) = self.claim_of(pod) else { return vec![volume] };
+        let bound = json!({"metadata": {"namespace": namespace, "labels": self.pod(pod, 0)["metadata"]["labels"]}, "spec": {"volumeName": name}});
+        vec![
+            volume.merged(&json!({"spec": {"claimRef": {"namespace": namespace, "name": holder, "uid": "1"}}})),
+            claim(&holder, "local", &size).merged(&bound),
+        ]
+    }
+
     pub fn node(self, index: usize) -> Value {
         let rng = &mut Rng::with_seed(index as u64);
         let (zone, cpu) = (["a", "a", "b", "b", "c"][rng.usize(..5)], [8, 16, 16, 32, 64][rng.usize(..5)]);
@@ -43,7 +71,7 @@ impl Varied {
 
     /// A tenth belong to StatefulSets and have a label of their own; a tenth have anti-affinity.
     pub fn pod(self, index: usize, generation: usize) -> Value {
-        let owner = Rng::with_seed(index as u64).usize(..self.nodes * PODS_PER_NODE / 25 + 1);
+        let owner = self.owner_of(index);
         let (app, name) = (format!("service-{owner}"), format!("service-{owner}-7d9f8b6c5d-{index:06}"));
         let labels = json!({
             "app.kubernetes.io/name": app,
@@ -61,6 +89,7 @@ impl Varied {
             "spec": {
                 "containers": [{"name": "main", "image": "example/app", "resources": {"requests": requests}}],
                 "affinity": (owner % 10 == 1).then(|| json!({"podAntiAffinity": {plimsoll::api::REQUIRED: [term]}})),
+                "volumes": self.claim_of(index).map(|(_, claim)| json!([{"name": "data", "persistentVolumeClaim": {"claimName": claim}}])),
                 "automountServiceAccountToken": false,
             },
         }));
@@ -86,21 +115,11 @@ impl Varied {
     pub fn infrastructure(self) -> impl Iterator<Item = Value> {
         let namespaces = (0..NAMESPACES).map(|index| object("v1", "Namespace", &format!("team-{index}")));
         let per_node = (0..self.nodes).flat_map(move |index| {
-            let (name, mut rng) = (node_name(index), Rng::with_seed(!(index as u64)));
+            let name = node_name(index);
             let driver = json!({"name": DRIVER, "nodeID": name, "topologyKeys": [ZONE], "allocatable": {"count": 25}});
-            let disks: Vec<_> = (0..rng.usize(..=8))
-                .map(|disk| {
-                    volume(
-                        &format!("local-pv-{index}-{disk}"),
-                        "local",
-                        &format!("{}Gi", rng.usize(50..2000)),
-                        (HOST, &name),
-                    )
-                })
-                .collect();
             [self.node(index), csi_node(&name, DRIVER).merged(&json!({"spec": {"drivers": [driver]}}))]
                 .into_iter()
-                .chain(disks)
+                .chain((0..disks_on(index)).flat_map(move |disk| self.disk(index, disk)))
         });
         namespaces.chain([local_class(), class("gp3", DRIVER)]).chain(per_node)
     }

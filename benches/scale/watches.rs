@@ -3,13 +3,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::feed::Feed;
+use crate::feed::{CHURNS, Feed};
 use crate::generate::{PODS_PER_NODE, Varied, small_database};
 use crate::measure::{peak_mib, percentile, timed};
 use crate::support::objects::{Edit, object, review};
 use crate::support::plane::{Plane, collection, request};
 use crate::support::setting;
-use crate::support::webhook::{Webhook, write_certificate};
+use crate::support::webhook::Webhook;
 
 const REVIEWS: usize = 2500;
 const ROUNDS: usize = 4;
@@ -26,11 +26,7 @@ fn wait(mut holds: impl FnMut() -> bool) {
 }
 
 fn start(kubeconfig: &str) -> Webhook {
-    let folder = tempfile::tempdir().expect("a folder");
-    let ca = write_certificate(&folder);
-    let mut webhook =
-        Webhook::spawn(folder, &["serve", "--tls-cert=tls.crt", "--tls-key=tls.key", "--kubeconfig", kubeconfig]);
-    webhook.ca = ca;
+    let mut webhook = Webhook::launch(&["--kubeconfig", kubeconfig]);
     let time = timed(|| {
         wait(|| {
             webhook.process.assert_running();
@@ -57,22 +53,26 @@ pub fn under_churn() {
     let webhook = start(&file.path().to_string_lossy());
     let (mut client, body) = (webhook.connect(), review(&small_database(), None).to_string());
     // Quiet and busy spells take turns, so that a slow moment of the machine falls on both.
-    let mut times = [Vec::new(), Vec::new()];
-    for spell in 0..2 * ROUNDS {
-        feed.is_churning.store(spell % 2 == 1, Relaxed);
+    let mut times = [const { Vec::new() }; 1 + CHURNS.len()];
+    for spell in (0..ROUNDS).flat_map(|_| 0..=CHURNS.len()) {
+        *feed.churning.lock() = spell.checked_sub(1).map(|churn| CHURNS[churn].0);
         for _ in 0..REVIEWS {
             std::thread::sleep(Duration::from_micros(700));
-            times[spell % 2].push(timed(|| drop(client.post("/validate", &body).expect("an answer"))));
+            times[spell].push(timed(|| drop(client.post("/validate", &body).expect("an answer"))));
         }
     }
-    let [quiet, busy] = times.map(|mut times| {
+    let [quiet, busy @ ..] = times.map(|mut times| {
         times.sort_unstable();
         percentile(&times, 99)
     });
-    println!(
-        "p99 quiet {quiet:.0?}, under 1,000 pod changes a second {busy:.0?}: {:.1}x",
-        busy.div_duration_f64(quiet)
-    );
+    println!("p99 when quiet: {quiet:.0?}");
+    for ((kind, rate), busy) in CHURNS.into_iter().zip(busy) {
+        println!(
+            "under {rate} changes of {} a second: {busy:.0?}, {:.1}x",
+            kind.endpoint().plural,
+            busy.div_duration_f64(quiet)
+        );
+    }
     feed.expires.store(true, Relaxed);
     await_relist(&webhook);
 }

@@ -137,8 +137,7 @@ fn validate(scene: Scene<'_>, request: Request<'_>) -> Decision {
         return Decision { answer, ..Decision::default() };
     }
     wording::report(scene, subject, &judgement, &mut answer);
-    let groups =
-        subject.workload().filter(|_| !judgement.findings.is_empty()).into_iter().flat_map(|workload| &workload.groups);
+    let groups = subject.groups().iter().filter(|_| !judgement.findings.is_empty());
     let mut dead_schedulers: Vec<Name> = groups
         .map(|group| &group.pod.scheduler.value)
         .filter(|name| scene.cluster.schedulers.liveness(name).is_dead())

@@ -8,18 +8,20 @@ mod pod;
 mod pod_term;
 mod quantity;
 mod resources;
+mod selector;
 mod taint;
 
 use std::ops::Deref;
 
 pub use claim::{AccessModes, ClaimSpec, class_field};
 pub use container::{Container, Containers, HostPort, Stage};
-pub use labels::{Labels, Operator, Requirement, Selector};
+pub use labels::Labels;
 pub use node_selector::{NodeSelector, NodeTerm};
 pub use pod::PodSpec;
 pub use pod_term::{PodTerm, Spread};
 pub use quantity::{Bytes, Quantity};
 pub use resources::{Resource, Resources};
+pub use selector::{Operator, Requirement, Selector};
 pub use taint::{Taint, Toleration};
 
 use crate::json::Json;

@@ -13,11 +13,7 @@ pub fn run(common: &Common, settings: &Settings, listing: Listing) -> Result<Sta
     let state = State::load(common, true, settings, only.unwrap_or_default(), Vec::new())?;
     let scene = Scene::new(&state.snapshot.cluster, settings);
     let mut report = Report::new(scene, 0, &[]);
-    for subject in state
-        .snapshot
-        .subjects(settings)
-        .filter(|subject| subject.is_audited() && only.is_none_or(|only| subject.namespace == only))
-    {
+    for subject in state.snapshot.audited(only, settings) {
         let judgement = policy::judge(scene, Request { is_audit: true, ..Request::new(&subject, None) });
         report.findings.extend(judgement.findings.iter().map(|finding| Entry::of_finding(&subject, finding, None)));
         report.objects += 1;

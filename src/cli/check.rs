@@ -24,23 +24,22 @@ pub fn run(
     let input = Input::read(paths, settings);
     let state = State::for_input(common, live, settings, &input)?;
     let scene = Scene::new(&state.snapshot.cluster, settings);
-    let (places, subjects) = input.subjects(&state.home, settings);
-    let mut written = Arrivals::new(subjects.into_iter(), &state, settings);
-    written.0.iter_mut().for_each(|arrival| arrival.user = user);
+    let mut written = Arrivals::new(input.subjects(&state.home, settings), &state, settings);
+    written.user = user;
     let mutated = written.mutated(scene);
-    let patched = written.replaced_by(mutated.iter().map(|mutated| mutated.doc.as_ref()), settings);
+    let patched = written.replaced_by(mutated.iter().map(|mutated| mutated.doc.as_ref()));
 
-    let mut report = Report::new(scene, written.0.len(), &input.broken);
-    for (index, (arrival, (file, _))) in written.0.iter().zip(places).enumerate() {
-        let subject = &arrival.subject;
-        let locate = |field: &Path| Some(Location::new(&input.files[file], subject.object.nearest(field)));
-        let judgement = patched.with_request(index, |request| policy::judge(scene, request));
-        report.findings.extend(
-            judgement.findings.iter().map(|finding| Entry::of_finding(subject, finding, locate(&finding.field))),
-        );
-        report
-            .patches
-            .extend(mutated[index].notes.iter().map(|note| Entry::of_patch(subject, note, locate(&note.field))));
+    let mut report = Report::new(scene, written.indexes().len(), &input.broken);
+    for (index, (file, _)) in input.places().enumerate() {
+        let locate = |field: &Path| Some(Location::new(&input.files[file], written.object(index).nearest(field)));
+        patched.with_request(index, |request| {
+            for finding in policy::judge(scene, request).findings {
+                report.findings.push(Entry::of_finding(request.subject, &finding, locate(&finding.field)));
+            }
+            for note in &mutated[index].notes {
+                report.patches.push(Entry::of_patch(request.subject, note, locate(&note.field)));
+            }
+        });
     }
     report.print(format)?;
     Ok(Status::of(report.denials() > 0, !input.broken.is_empty()))

@@ -10,7 +10,7 @@ use crate::cluster::{Cluster, Kind};
 use crate::json::Doc;
 use crate::manifest::{self, Fault, Lines};
 use crate::settings::Settings;
-use crate::workload::Subject;
+use crate::workload::{Schema, Subject};
 
 const LARGEST_FILE: u64 = 128 << 20;
 
@@ -95,9 +95,14 @@ impl Input {
         }
     }
 
-    /// The objects that Plimsoll judges, and where each stands. `home` is the namespace of those that name none.
-    pub fn subjects<'a>(&'a self, home: &'a str, settings: &Settings) -> (Vec<(usize, usize)>, Vec<Subject<'a>>) {
-        self.docs().filter_map(|(place, doc)| Some((place, Subject::read(doc.root(), home, settings)?))).unzip()
+    /// The objects that Plimsoll judges. `home` is the namespace of those that name none.
+    pub fn subjects<'a>(&'a self, home: &'a str, settings: &Settings) -> impl Iterator<Item = Subject<'a>> {
+        self.docs().filter_map(move |(_, doc)| Subject::read(doc.root(), home, settings))
+    }
+
+    /// For each of those, the index of its file and its position there.
+    pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.docs().filter_map(|(place, doc)| Schema::of(doc.root()).map(|_| place))
     }
 
     /// Each object with the index of its file and its position there.

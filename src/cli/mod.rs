@@ -5,6 +5,7 @@ mod audit;
 mod check;
 mod fix;
 mod input;
+mod link;
 mod output;
 mod plan;
 mod preview;
@@ -21,8 +22,8 @@ use crate::rules;
 use crate::settings::Settings;
 use args::{Cli, Command, Common};
 
-/// In the order in which one outweighs another.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// The exit status.
+#[derive(Clone, Copy)]
 enum Status {
     Passes,
     Denied,

@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter, Write};
 
 use super::args::Common;
-use super::state::{self, Link};
+use super::link::Link;
+use super::state;
 use super::{Failure, Status, output};
 use crate::cluster::Cluster;
 use crate::json::Doc;

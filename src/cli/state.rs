@@ -1,16 +1,15 @@
 //! The cluster that a command works on: from files, from an API server, or none.
 
-use std::io::{BufReader, IsTerminal, Write};
+use std::io::BufReader;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
+use super::Failure;
 use super::args::{Common, Live};
 use super::input::Input;
-use super::{Failure, output};
+use super::link::Link;
 use crate::api::Name;
-use crate::cluster::{Cluster, Kind, key_of};
+use crate::cluster::{Kind, key_of};
 use crate::json::Doc;
-use crate::live::{self, Api, Refused, unix_now};
 use crate::manifest::Fault;
 use crate::settings::Settings;
 use crate::snapshot::{self, Snapshot};
@@ -26,7 +25,7 @@ impl State {
     /// The cluster with the objects of `input` added, as they will be once it is applied.
     pub fn for_input(common: &Common, live: Live, settings: &Settings, input: &Input) -> Result<Self, Failure> {
         let is_live = live.live || common.access.kubeconfig.is_some() || common.access.context.is_some();
-        let named = if is_live { schedulers(input.subjects("", settings).1.into_iter()) } else { Vec::new() };
+        let named = if is_live { schedulers(input.subjects("", settings)) } else { Vec::new() };
         let mut state = Self::load(common, is_live, settings, "", named)?;
         let cluster = &mut state.snapshot.cluster;
         for (kind, object) in input.docs().filter_map(|(_, doc)| Some((Kind::of(doc.root())?, doc.root()))) {
@@ -62,7 +61,7 @@ impl State {
             let refused = link.each_object(namespace, &mut |kind, doc| snapshot.add_live(kind, doc))?;
             diagnosed.extend(schedulers(snapshot.subjects(settings)));
             link.complete(&mut snapshot.cluster, &refused, &diagnosed)?;
-            link.api.namespace().clone_into(&mut home);
+            link.namespace().clone_into(&mut home);
         }
         snapshot.cluster.version = common.kube_version.or(snapshot.cluster.version);
         Ok(Self { snapshot, home: common.namespace.clone().unwrap_or(home) })
@@ -71,12 +70,7 @@ impl State {
 
 fn schedulers<'d>(subjects: impl Iterator<Item = Subject<'d>>) -> Vec<Name> {
     let of = |subject: Subject<'_>| -> Vec<Name> {
-        subject
-            .workload()
-            .iter()
-            .flat_map(|workload| &workload.groups)
-            .map(|group| group.pod.scheduler.value.clone())
-            .collect()
+        subject.groups().iter().map(|group| group.pod.scheduler.value.clone()).collect()
     };
     subjects.flat_map(of).collect()
 }
@@ -93,82 +87,5 @@ pub fn read_file(path: &Path, each: &mut dyn FnMut(Doc) -> Result<(), Fault>) ->
     match path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
         true => Err(Failure(format!("{}: the file is empty", path.display()))),
         false => Ok(()),
-    }
-}
-
-/// An API server, for code that is not async.
-pub struct Link {
-    runtime: tokio::runtime::Runtime,
-    api: Api,
-}
-
-impl Link {
-    pub fn open(common: &Common) -> Result<Self, Failure> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let api = runtime.block_on(Api::connect(&common.access)).map_err(unreachable)?;
-        Ok(Self { runtime, api })
-    }
-
-    pub fn each_object(
-        &self,
-        namespace: &str,
-        each: &mut (dyn FnMut(Option<Kind>, Doc) + Send),
-    ) -> Result<Vec<Refused>, Failure> {
-        let mut progress = Progress {
-            shown_at: Instant::now(),
-            count: 0,
-            is_terminal: std::io::stderr().is_terminal(),
-            is_shown: false,
-        };
-        let mut counting = |kind: Option<Kind>, doc| {
-            progress.count(kind.map_or("workloads", |kind| kind.endpoint().plural));
-            each(kind, doc);
-        };
-        let refused = self.runtime.block_on(live::each_object(&self.api, namespace, &mut counting));
-        progress.clear();
-        let refused = refused.map_err(unreachable)?;
-        if !refused.is_empty() {
-            let resources = crate::text::listed(refused.iter().map(|refused| refused.endpoint.plural), 8);
-            output::note(&format!("you may not list {resources}; nothing is denied that rests on them"));
-        }
-        Ok(refused)
-    }
-
-    /// Adds what no listed object says.
-    pub fn complete(&self, cluster: &mut Cluster, refused: &[Refused], schedulers: &[Name]) -> Result<(), Failure> {
-        cluster.unknown = refused.iter().filter_map(|refused| refused.kind).collect();
-        cluster.version = self.runtime.block_on(self.api.version()).map_err(unreachable)?;
-        cluster.schedulers.clock = Some(unix_now());
-        self.runtime.block_on(live::diagnose_dead(&self.api, cluster, schedulers));
-        Ok(())
-    }
-}
-
-fn unreachable(error: live::ApiError) -> Failure {
-    Failure(format!("cannot read the cluster: {error}"))
-}
-
-/// Shows nothing for a cluster that is read in a moment.
-struct Progress {
-    shown_at: Instant,
-    count: usize,
-    is_terminal: bool,
-    is_shown: bool,
-}
-
-impl Progress {
-    fn count(&mut self, resource: &str) {
-        self.count += 1;
-        if self.shown_at.elapsed() >= Duration::from_millis(if self.is_terminal { 200 } else { 2000 }) {
-            let (start, end) = if self.is_terminal { ("\r\x1b[K", "") } else { ("", "\n") };
-            let _ = write!(std::io::stderr(), "{start}reading {resource}: {} objects so far{end}", self.count);
-            (self.shown_at, self.is_shown) = (Instant::now(), true);
-        }
-    }
-
-    fn clear(&self) {
-        if self.is_shown && self.is_terminal {
-            let _ = write!(std::io::stderr(), "\r\x1b[K");
-        }
     }
 }

@@ -1,22 +1,27 @@
 //! A compact index of what scheduling depends on, fed alike by watches and by snapshot files.
 
+mod domains;
 mod intern;
 mod kind;
 mod namespace;
 mod nodes;
 mod pods;
 mod postings;
+mod priority;
 mod schedulers;
 mod storage;
 mod supply;
 mod table;
 mod topology;
+mod version;
+mod volumes;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+pub use domains::Domains;
 pub use kind::{Endpoint, Kind, Kinds};
 pub use namespace::{Bounds, LimitRange, Namespace, Quota};
 pub use nodes::{Node, NodeId, NodeSet, Nodes, PLENTY};
@@ -25,35 +30,14 @@ pub use schedulers::Liveness;
 pub use storage::{Claim, Class, NO_PROVISIONER, Volume};
 pub use supply::{Shelf, Supply, reach};
 pub use table::{Row, RowId};
-pub use topology::{Domains, TaintGroup};
+pub use topology::TaintGroup;
+pub use version::Version;
 
 use crate::api::{Labels, Name, NodeSelector, Resources, Taint, timestamp};
 use crate::json::Json;
 use intern::{Interner, LabelPool};
 use nodes::{NodeDriver, NodeTraits};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Priority {
-    pub value: i32,
-    pub preempts: bool,
-    pub is_default: bool,
-}
-
-/// The minor version of Kubernetes 1.x.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32);
-
-impl std::str::FromStr for Version {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let minor = text
-            .trim_start_matches('v')
-            .strip_prefix("1.")
-            .and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-        minor.and_then(|minor| minor.parse().ok()).map(Self).ok_or("expected a version such as 1.34")
-    }
-}
+use priority::Priority;
 
 #[derive(Default)]
 pub struct Cluster {
@@ -63,7 +47,7 @@ pub struct Cluster {
     pub nodes: Nodes,
     pub pods: pods::Pods,
     pub claims: table::Table<Claim>,
-    pub volumes: supply::Volumes,
+    pub volumes: volumes::Volumes,
     pub classes: BTreeMap<Name, Class>,
     /// CSIDrivers, and whether each reports its capacity.
     pub drivers: BTreeMap<Name, bool>,
@@ -117,14 +101,7 @@ impl Cluster {
                 let ranges = &mut self.namespaces.entry(namespace.into()).or_default().limit_ranges;
                 ranges.insert(name.into(), LimitRange::read(object));
             }
-            Kind::PriorityClass => {
-                let priority = Priority {
-                    value: object.get("value").int().unwrap_or(0) as i32,
-                    preempts: object.get("preemptionPolicy").text() != "Never",
-                    is_default: object.get("globalDefault").is_true(),
-                };
-                self.priorities.insert(name.into(), priority);
-            }
+            Kind::PriorityClass => drop(self.priorities.insert(name.into(), Priority::read(object))),
             Kind::Lease => self.schedulers.renew(namespace, name, timestamp(spec.get("renewTime"))),
             Kind::AutoscalerStatus if name == kind::AUTOSCALER_STATUS => {
                 self.autoscaler_status.insert(namespace.into());
@@ -237,6 +214,10 @@ const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 /// An object's namespace, empty for a kind without one, and its name.
 pub fn key_of<'d>(kind: Kind, object: Json<'d>, home: &'d str) -> (&'d str, &'d str) {
+    key_in(kind.is_namespaced(), object, home)
+}
+
+pub fn key_in<'d>(is_namespaced: bool, object: Json<'d>, home: &'d str) -> (&'d str, &'d str) {
     let meta = object.get("metadata");
-    (if kind.is_namespaced() { meta.get("namespace").filled().unwrap_or(home) } else { "" }, meta.get("name").text())
+    (if is_namespaced { meta.get("namespace").filled().unwrap_or(home) } else { "" }, meta.get("name").text())
 }

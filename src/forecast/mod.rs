@@ -15,11 +15,13 @@ mod problem;
 mod proof;
 mod quota;
 mod refusals;
+mod remedy;
 mod replacement;
 mod sketch;
 mod sourcing;
 mod state;
 mod stock;
+mod want;
 
 pub use census::{Census, Replica};
 pub use filters::node_affinity::selected_nodes;

@@ -6,12 +6,13 @@ use super::census::Replica;
 use super::filters::node_affinity::selected_nodes;
 use super::filters::resources::Room;
 use super::filters::taints::Tolerated;
-use super::filters::{Context, domain_cap, narrow, pod_affinity, ports, spread, volumes};
+use super::filters::{Context, domain_cap, narrow, pins, pod_affinity, ports, spread, volumes};
 use super::problem::{Batch, Blocker, Leaver, Outlook, Part, Problem, merged};
 use super::state::State;
 use super::stock::Stock;
 use super::{Cause, Doubt, Member, Obstacle, Scene};
-use crate::cluster::RowId;
+use crate::api::Name;
+use crate::cluster::{RowId, Volume};
 
 /// A limit keeps the parts that it counts in one word.
 const MOST_PARTS: usize = u64::BITS as usize;
@@ -89,7 +90,7 @@ impl<'a> Builder<'a, '_> {
         if member.to_place() == 0 {
             return;
         }
-        let (pins, fresh) = super::filters::pins::assign(self.scene.cluster, member);
+        let (pins, fresh) = pins::assign(self.scene.cluster, member);
         let mut parts = Vec::with_capacity(1);
         let mut part_for = |builder: &mut Self, pin: Option<usize>| match parts.iter().find(|(known, _)| *known == pin)
         {
@@ -188,7 +189,7 @@ impl<'a> Builder<'a, '_> {
         }
     }
 
-    fn add_stranded(&mut self, part: usize, claim: (usize, crate::api::Name, &'a crate::cluster::Volume)) {
+    fn add_stranded(&mut self, part: usize, claim: (usize, Name, &'a Volume)) {
         let member = self.problem.parts[part].member;
         match self.problem.stranded.last_mut() {
             Some(Obstacle { member: last, missing, cause: Cause::Stranded(claims), .. }) if *last == member => {

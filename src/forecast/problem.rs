@@ -8,6 +8,7 @@ use super::outcome::{Doubt, Obstacle};
 use super::state::State;
 use super::stock::Stock;
 use crate::cluster::{Cluster, NodeId, NodeSet};
+use crate::json::Json;
 use crate::workload::Group;
 
 /// Which cluster to forecast on: the one that is, or a kinder one that a proof must also survive.
@@ -54,6 +55,15 @@ pub struct Part<'a> {
     pub excluded: Vec<(Blocker, usize)>,
     pub has_resting_nodes: bool,
     pub limits: Vec<usize>,
+}
+
+impl<'a> Part<'a> {
+    /// The field and the label that a [`Blocker::MissingKey`] stands for.
+    pub fn spread_key(&self, source: Option<usize>) -> (Json<'a>, &'a str) {
+        let (pod, cap) = (&self.group.pod, self.group.traits.domain_cap.as_ref());
+        let of_cap = (pod.scheduler.field, cap.map_or("", |(_, cap)| cap.key.as_str()));
+        source.map_or(of_cap, |index| (pod.spreads[index].field, &pod.spreads[index].term.key))
+    }
 }
 
 /// A running pod that is deleted before its successor is placed.

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::filters::limit::Rule;
 use super::problem::{Batch, Blocker, Leaver, Problem};
-use super::stock::Pick;
+use super::want::Pick;
 use crate::cluster::{NodeId, PLENTY};
 
 #[derive(Clone, Default)]

@@ -30,12 +30,20 @@ impl Doc {
     }
 
     pub fn from_value(value: &serde_json::Value) -> Result<Self, serde_json::Error> {
-        serde::Deserialize::deserialize(value)
+        Self::default().successor(value)
+    }
+
+    /// A document of the same provenance as this one, with another value.
+    pub fn successor(&self, value: &serde_json::Value) -> Result<Self, serde_json::Error> {
+        let mut doc = Self { is_manifest: self.is_manifest, ..Self::default() };
+        doc.value_seed(Slice::default()).deserialize(value)?;
+        Ok(doc)
     }
 
     /// Adds a node of a manifest. Its children follow, then [`Doc::close`].
     pub fn open(&mut self, key: &str, shape: Shape, text: &str, place: Place) -> usize {
         let (key, text) = (self.store(key), self.store(text));
+        self.is_manifest = true;
         self.places.push(place);
         self.push(key, shape, text)
     }
@@ -161,7 +169,8 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let at = self.doc.push(self.key, Shape::Map, Slice::default());
-        let is_metadata = self.doc.slice(self.key) == "metadata";
+        // A manifest stays whole, as it may be written back.
+        let is_metadata = !self.doc.is_manifest && self.doc.slice(self.key) == "metadata";
         while let Some(key) = entries.next_key_seed(KeySeed(self.doc))? {
             if is_metadata && self.doc.slice(key) == "managedFields" {
                 // Often half of an object, and only ever searched as text.

@@ -67,7 +67,9 @@ pub struct Doc {
     /// While JSON is being parsed: the addresses of the input, with a copy of which `text` begins.
     source: Range<usize>,
     nodes: Vec<Node>,
-    /// Empty unless the document came from a manifest.
+    /// It is a user's file or an edit of one, and not the API server's word.
+    is_manifest: bool,
+    /// Empty unless the document was read from a manifest.
     places: Vec<Place>,
     misread: OnceLock<(u32, &'static str)>,
     consulted: Option<Box<[AtomicBool]>>,
@@ -85,6 +87,10 @@ pub struct Misread {
 impl Doc {
     pub fn root(&self) -> Json<'_> {
         Json::root(self)
+    }
+
+    pub fn is_manifest(&self) -> bool {
+        self.is_manifest
     }
 
     /// The first odd field that a reader met. Readers go on with a default, so callers ask this

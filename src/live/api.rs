@@ -1,21 +1,20 @@
 //! Requests to the API server.
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use axum::http::{Method, Request, header};
 use futures::AsyncBufRead;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::cluster::{Endpoint, Version};
+use super::Query;
+use crate::cluster::Version;
 use crate::json::{self, Doc, ListMeta};
 
 /// Small enough that a page of large pods is a few MiB.
 const PAGE: usize = 250;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -57,39 +56,6 @@ pub struct Access {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME", global = true)]
     pub context: Option<String>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Query<'q> {
-    pub endpoint: Endpoint,
-    /// Empty for all namespaces, or for a kind without one.
-    pub namespace: &'q str,
-    pub labels: &'q str,
-    pub fields: &'q str,
-}
-
-impl<'q> Query<'q> {
-    pub fn new(endpoint: Endpoint, namespace: &'q str) -> Self {
-        Self { endpoint, namespace, labels: "", fields: endpoint.only }
-    }
-
-    fn url(&self, name: &str, parameters: &[(&str, &str)]) -> String {
-        let escaped = |text| utf8_percent_encode(text, ESCAPED);
-        let root = if self.endpoint.group().is_empty() { "api" } else { "apis" };
-        let scope =
-            if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", escaped(self.namespace)) };
-        let slash = if name.is_empty() { "" } else { "/" };
-        let selectors = [("labelSelector", self.labels), ("fieldSelector", self.fields)];
-        let given = selectors.iter().chain(parameters).filter(|(_, value)| !value.is_empty());
-        let query: Vec<_> = given.map(|(key, value)| format!("{key}={}", escaped(value))).collect();
-        format!(
-            "/{root}/{}{scope}/{}{slash}{}?{}",
-            self.endpoint.api_version,
-            self.endpoint.plural,
-            escaped(name),
-            query.join("&")
-        )
-    }
 }
 
 #[derive(Clone)]
@@ -246,9 +212,4 @@ fn parse(text: &str) -> Result<Doc, ApiError> {
 
 fn read_page(text: &str, each: &mut dyn FnMut(Doc)) -> Result<ListMeta, ApiError> {
     json::read_objects(&mut serde_json::Deserializer::from_str(text), each).map_err(ApiError::other)
-}
-
-/// Seconds since the epoch.
-pub fn unix_now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
 }

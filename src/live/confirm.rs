@@ -10,6 +10,7 @@ use futures::future::join_all;
 
 use super::{Mirror, Query};
 use crate::cluster::{Kind, Kinds};
+use crate::json::Doc;
 
 /// Up to this many objects, an edit is noticed too; beyond it, a creation or a deletion.
 const PEEK: usize = 500;
@@ -45,7 +46,7 @@ impl Mirror {
 
     async fn catch_up(&self, kind: Kind) -> bool {
         let (mut count, mut newest) = (0, 0);
-        let mut note = |object: crate::json::Doc| {
+        let mut note = |object: Doc| {
             count += 1;
             newest = object.root().dig(&["metadata", "resourceVersion"]).text().parse().unwrap_or(0).max(newest);
         };

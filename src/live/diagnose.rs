@@ -1,5 +1,7 @@
 //! Why a scheduler is dead: what its service account may not read.
 
+use std::collections::BTreeSet;
+
 use futures::future::try_join_all;
 use serde_json::json;
 
@@ -79,7 +81,7 @@ async fn service_account(api: &Api, scheduler: &str) -> Result<Option<(String, S
 /// Diagnoses the vendors' schedulers and `others`, where they are dead. Without the right to ask, it finds nothing.
 pub async fn diagnose_dead(api: &Api, cluster: &mut Cluster, others: &[Name]) {
     let names = VENDOR_SCHEDULERS.iter().map(|vendor| vendor.name).chain(others.iter().map(Name::as_str));
-    for name in names.collect::<std::collections::BTreeSet<_>>() {
+    for name in names.collect::<BTreeSet<_>>() {
         if cluster.schedulers.liveness(name).is_dead()
             && let Ok(lacking) = lacking_permissions(api, name).await
             && !lacking.is_empty()

@@ -6,20 +6,23 @@ use serde_json::Value;
 
 use super::render::Style;
 use super::{Fault, read};
-use crate::json::{Json, Origin, Place, Shape};
+use crate::json::{Doc, Json, Origin, Place, Shape};
 
 /// An edit of an anchored value shows in its aliases too; a further round puts those back.
 const ROUNDS: usize = 4;
 
 /// The text with its documents changed to `targets`; `None` leaves one as it is. The result has been
 /// read again and found to hold exactly those values.
-pub fn edit(text: &str, mut targets: Vec<Option<Value>>) -> Result<String, Fault> {
+pub fn edit(text: &str, targets: &[Option<&Doc>]) -> Result<String, Fault> {
+    let mut unchanged: Vec<Option<Doc>> = targets.iter().map(|_| None).collect();
     let (mut text, mut first_offset) = (text.to_owned(), None);
     for _ in 0..ROUNDS {
         let (mut editor, mut index) = (Editor { text: &text, style: Style::of(&text), splices: Vec::new() }, 0);
         let outcome = read(&text, &mut |doc| {
-            if let Some(target) = targets.get_mut(index) {
-                editor.change(doc.root(), target.get_or_insert_with(|| doc.root().to_value()), true);
+            match targets.get(index).map(|target| target.or(unchanged[index].as_ref())) {
+                Some(Some(target)) => editor.change(doc.root(), &target.root().to_value(), true),
+                Some(None) => unchanged[index] = Some(doc),
+                None => {}
             }
             index += 1;
         });

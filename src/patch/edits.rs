@@ -48,8 +48,9 @@ impl<'a> Edits<'a> {
     /// The object with the changes made, if there are any and they apply.
     pub fn applied(self) -> Option<Doc> {
         let mut object = (!self.is_empty()).then(|| self.object.to_value())?;
+        let doc = self.object.doc();
         json_patch::patch(&mut object, &self.into_patch()).ok()?;
-        Doc::from_value(&object).ok()
+        doc.successor(&object).ok()
     }
 }
 

@@ -13,9 +13,11 @@ use crate::api::{DEFAULT_SCHEDULER, Name};
 use crate::forecast::Scene;
 use crate::json::Path;
 use crate::policy::{self, Request};
+use crate::rules::describe_dead_scheduler;
 use crate::text::listed;
 use crate::workload::{Group, Subject};
 use record::{Constraint, Record};
+use write::Field;
 
 /// A sentence about a patch, and the field that it concerns.
 pub struct Note {
@@ -79,11 +81,8 @@ fn add_new<'a>(
     let chosen = choose::patches(scene, request, may_restart)?;
     for replaced in &chosen.schedulers {
         mutation.edits.set(replaced.field.clone(), DEFAULT_SCHEDULER.into());
-        let state = crate::rules::describe_dead_scheduler(
-            scene.cluster,
-            &replaced.name,
-            scene.cluster.schedulers.liveness(&replaced.name),
-        );
+        let state =
+            describe_dead_scheduler(scene.cluster, &replaced.name, scene.cluster.schedulers.liveness(&replaced.name));
         mutation.notes.push(Note {
             kind: PatchKind::Scheduler,
             field: replaced.field.clone(),
@@ -114,10 +113,9 @@ fn describe(subject: &Subject<'_>, groups: &[Group<'_>], added: &[Constraint]) -
     let note = |(_, first): (usize, &Constraint)| {
         let sites = groups.iter().find(|group| group.name == first.component)?.sites.as_ref()?;
         let components = listed(added.iter().filter(|other| is_alike(first, other)).map(|other| &other.component), 8);
-        let site = if first.is_spread() { sites.spread } else { sites.affinity };
         Some(Note {
             kind: first.patch,
-            field: site.path(subject.object),
+            field: Field::of(first).site(sites).path(subject.object),
             message: format!("added {first} to {components}"),
         })
     };
@@ -127,11 +125,12 @@ fn describe(subject: &Subject<'_>, groups: &[Group<'_>], added: &[Constraint]) -
 /// The field that the user wrote, if `field` lies in a copy of it that a patch carried down into a component.
 pub fn original_of(subject: &Subject<'_>, component: &str, field: &Path) -> Option<Path> {
     let sites = subject.workload()?.group(component)?.sites.as_ref()?;
-    [(sites.affinity, false), (sites.spread, true)].into_iter().find_map(|(site, is_spread)| {
+    Field::BOTH.into_iter().find_map(|patched| {
+        let site = patched.site(sites);
         let inherited = site.inherited.filter(|inherited| inherited.exists())?;
         let rest = field.0.strip_prefix(site.path(subject.object).0.as_slice()).filter(|rest| !rest.is_empty())?;
         let is_carried =
-            |known: &Constraint| known.carried && known.component == component && known.is_spread() == is_spread;
+            |known: &Constraint| known.carried && known.component == component && Field::of(known) == patched;
         let original = Path([&inherited.path_from(subject.object).0, rest].concat());
         let [copy, written] = [field, &original].map(|path| subject.object.nearest(path).fingerprint());
         (copy == written && Record::read(subject)?.constraints.iter().any(is_carried)).then_some(original)

@@ -14,7 +14,7 @@ pub struct Before {
 
 impl Before {
     pub fn new(now: &Case<'_>, old: &Subject<'_>) -> Self {
-        let groups = old.workload().map_or(&[][..], |workload| &workload.groups);
+        let groups = old.groups();
         let restarts =
             |group: &Group<'_>| now.members().any(|(_, member)| member.group.name == group.name && member.restarts);
         let own = groups.iter().map(|group| Demand { group, old: None, restarts: restarts(group) });

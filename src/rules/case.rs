@@ -78,13 +78,9 @@ impl<'a> Case<'a> {
         self.subject.object.dig(keys)
     }
 
-    pub fn zone_key(&self) -> &'a str {
-        self.subject.workload().map_or(crate::api::ZONE, |workload| workload.zone_key)
-    }
-
     /// The subject's own groups, each with its index in the forecast.
     pub fn members(&self) -> impl Iterator<Item = (usize, &Member<'a>)> {
-        let own = self.subject.workload().map_or(0, |workload| workload.groups.len());
+        let own = self.subject.groups().len();
         self.forecast.iter().flat_map(move |forecast| forecast.members.iter().take(own).enumerate())
     }
 

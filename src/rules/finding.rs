@@ -6,8 +6,9 @@ use crate::cluster::Kinds;
 use crate::forecast::{Member, Obstacle};
 use crate::json::{Json, Path};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+const AT_RISK: &str = "at-risk: ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Deny,
     Warn,
@@ -81,8 +82,12 @@ impl Finding {
         self.lasting()
     }
 
+    pub fn is_at_risk(&self) -> bool {
+        self.message.starts_with(AT_RISK)
+    }
+
     pub fn doubtful(&mut self) -> &mut Self {
-        self.message.insert_str(0, "at-risk: ");
+        self.message.insert_str(0, AT_RISK);
         self.is_doubt = true;
         self
     }

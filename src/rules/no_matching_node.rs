@@ -1,10 +1,11 @@
+use std::collections::BTreeSet;
+
 use super::{Case, Cure, Report, Rule};
 use crate::api::{PodSpec, Requirement, Selector, Sourced};
 use crate::cluster::{Cluster, Kind, Kinds, NodeSet, Nodes};
 use crate::forecast::{Cause, Tolerated, Words, selected_nodes};
 use crate::text::{counted, listed, similar_to};
 use crate::workload::Pin;
-use std::collections::BTreeSet;
 
 pub const RULE: Rule = Rule {
     name: "no-matching-node",

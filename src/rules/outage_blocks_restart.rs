@@ -21,10 +21,9 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
     let Some(forecast) = &case.forecast else { return };
     for (index, member) in case.active_members().filter(|(index, _)| case.missing(*index) == 0) {
         let (group, wanted) = (member.group, member.group.wanted());
-        let over_zones =
-            group.pod.spreads.iter().filter(|spread| {
-                spread.hard && (spread.term.key == case.zone_key() || spread.term.key.ends_with("zone"))
-            });
+        let over_zones = group.pod.spreads.iter().filter(|spread| {
+            spread.hard && (spread.term.key == case.subject.zone_key() || spread.term.key.ends_with("zone"))
+        });
         for spread in over_zones.filter(|spread| wanted > 2 * spread.max_skew && spread.term.selects(&group.labels)) {
             let zones =
                 case.scene.cluster.nodes.domains(&spread.term.key).touching(&forecast.nodes_of(index)).len() as u32;

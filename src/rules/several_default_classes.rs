@@ -1,7 +1,8 @@
+use std::cmp::Reverse;
+
 use super::{Case, Report, Rule};
 use crate::cluster::{Class, Kind, Kinds};
 use crate::text::listed;
-use std::cmp::Reverse;
 
 pub const RULE: Rule = Rule {
     name: "several-default-classes",

@@ -21,7 +21,7 @@ at a time.
 fn check(case: &Case<'_>, report: &mut Report<'_>) {
     let Some(forecast) = case.forecast.as_ref().filter(|_| case.is_audit) else { return };
     for (index, member) in case.active_members().filter(|(index, _)| case.missing(*index) == 0) {
-        let (group, zone_key) = (member.group, case.zone_key());
+        let (group, zone_key) = (member.group, case.subject.zone_key());
         let written = group.pod.spreads.iter().filter(|spread| spread.term.selects(&group.labels));
         let mut keys: Vec<_> =
             written.map(|spread| (spread.term.key.as_str(), spread.max_skew as usize, spread.field)).collect();

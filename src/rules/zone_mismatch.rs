@@ -22,7 +22,7 @@ is a PD without `replication.location-labels`: with more stores than copies, all
 fn check(case: &Case<'_>, report: &mut Report<'_>) {
     let Some(forecast) = case.forecast.as_ref().filter(|_| !case.scene.cluster.nodes.is_empty()) else { return };
     for (index, member) in case.active_members() {
-        let (group, key, Some(awareness)) = (member.group, case.zone_key(), &member.group.traits.zones) else {
+        let (group, key, Some(awareness)) = (member.group, case.subject.zone_key(), &member.group.traits.zones) else {
             continue;
         };
         let (domains, nodes) = (case.scene.cluster.nodes.domains(key), forecast.nodes_of(index));

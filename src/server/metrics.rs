@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -17,9 +18,17 @@ use crate::rules::Severity;
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 pub type AuditLabels = [(&'static str, String); 5];
 
+/// Hashed for every review, so without the names of its labels.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct ReviewLabels {
+    hook: &'static str,
+    kind: &'static str,
+    decision: &'static str,
+}
+
 pub struct Metrics {
     registry: Registry,
-    reviews: Family<Labels<3>, Counter>,
+    reviews: Family<ReviewLabels, Counter>,
     findings: Family<Labels<3>, Counter>,
     refusals: Family<[(&'static str, u16); 1], Counter>,
     latency: [Histogram; 2],
@@ -77,21 +86,20 @@ impl Metrics {
     }
 
     pub fn reviewed(&self, hook: Hook, decision: &Decision, time: Duration) {
-        let (answer, kind) =
-            (&decision.answer, ("kind", if decision.kind.is_empty() { "other" } else { decision.kind }));
+        let (answer, kind) = (&decision.answer, if decision.kind.is_empty() { "other" } else { decision.kind });
         let outcome = match (&answer.denial, &answer.patch) {
             (Some(_), _) => "denied",
             (None, Some(_)) => "patched",
             (None, None) if answer.warnings.is_empty() => "allowed",
             (None, None) => "warned",
         };
-        self.reviews.get_or_create(&[("hook", hook_name(hook)), kind, ("decision", outcome)]).inc();
+        self.reviews.get_or_create(&ReviewLabels { hook: hook_name(hook), kind, decision: outcome }).inc();
         let judged =
             decision.judgement.findings.iter().map(|finding| {
                 (finding.rule.name, if finding.severity == Severity::Deny { "denied" } else { "warned" })
             });
         for (rule, outcome) in judged.chain(decision.judgement.waived.iter().map(|&rule| (rule, "waived"))) {
-            self.findings.get_or_create(&[("rule", rule), kind, ("decision", outcome)]).inc();
+            self.findings.get_or_create(&[("rule", rule), ("kind", kind), ("decision", outcome)]).inc();
         }
         self.latency[usize::from(hook == Hook::Validate)].observe(time.as_secs_f64());
     }

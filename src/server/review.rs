@@ -23,7 +23,7 @@ const SHORTEST_INQUIRY: Duration = Duration::from_millis(300);
 /// What one confirmation brings may lead to a denial that rests on something else.
 const ROUNDS: usize = 2;
 
-/// Served without a `Router`, whose layers would add a twentieth to the cost of a small review.
+/// Served without a `Router`, whose layers cost about as much as judging a claim.
 pub async fn handle(State(app): State<Arc<App>>, request: Request) -> Response {
     let hook = match request.uri().path() {
         "/mutate" => Hook::Mutate,

@@ -15,7 +15,7 @@ use crate::cluster::{Cluster, Kind};
 use crate::json::Doc;
 use crate::manifest::Fault;
 use crate::settings::Settings;
-use crate::workload::{self, DATABASE, Subject};
+use crate::workload::{DATABASE, Schema, Subject};
 
 /// The cluster, and the objects in it that can be audited, updated or scaled.
 pub struct Snapshot {
@@ -44,23 +44,26 @@ impl Snapshot {
 
     /// Keeps an object that Plimsoll judges. Of the claims, which are many, that is only those of databases.
     fn keep(&mut self, kind: Option<Kind>, doc: Doc) {
-        let (object, meta) = (doc.root(), doc.root().get("metadata"));
-        let (name, home) = match kind {
-            Some(Kind::Class) => (Some(Kind::Class.endpoint().kind), ""),
-            Some(Kind::Claim) => {
-                (meta.dig(&["labels", DATABASE]).exists().then_some(Kind::Claim.endpoint().kind), "default")
-            }
-            Some(_) => return,
-            None => (workload::adapter_for(object).map(|adapter| adapter.endpoint.kind), "default"),
+        let object = doc.root();
+        let schema = match kind {
+            Some(Kind::Claim) if !object.dig(&["metadata", "labels", DATABASE]).exists() => None,
+            None | Some(Kind::Class | Kind::Claim) => Schema::of(object),
+            Some(_) => None,
         };
-        if let Some(kind) = name {
-            let namespace = meta.get("namespace").filled().filter(|_| !home.is_empty()).unwrap_or(home);
-            self.stored.insert((kind, namespace.into(), meta.get("name").text().into()), doc);
+        if let Some(schema) = schema {
+            let (namespace, name) = schema.key(object, "default");
+            self.stored.insert((schema.endpoint().kind, namespace.into(), name.into()), doc);
         }
     }
 
     pub fn stored(&self, kind: &'static str, namespace: &str, name: &str) -> Option<&Doc> {
         self.stored.get(&(kind, namespace.into(), name.into()))
+    }
+
+    /// What an audit covers, in one namespace or in all.
+    pub fn audited<'s>(&'s self, only: Option<&str>, settings: &Settings) -> impl Iterator<Item = Subject<'s>> {
+        self.subjects(settings)
+            .filter(move |subject| subject.is_audited() && only.is_none_or(|only| subject.namespace == only))
     }
 
     pub fn subjects<'s>(&'s self, settings: &Settings) -> impl Iterator<Item = Subject<'s>> {

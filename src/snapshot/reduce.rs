@@ -9,6 +9,7 @@ use crate::cluster::Cluster;
 use crate::json::Doc;
 use crate::manifest::Fault;
 use crate::patch::{PATCH, PATCHED};
+use crate::policy::ADD_ON;
 use crate::settings::Settings;
 use crate::workload::{self, ALLOW, DATABASE, Subject};
 
@@ -21,17 +22,10 @@ pub fn reduce(mut doc: Doc, cluster: &mut Cluster, settings: &Settings) -> Resul
     }
     object.dig(&["metadata", "namespace"]);
     if let Some(subject) = Subject::read(object, "default", settings) {
-        let _ = (
-            subject.has_controller(),
-            subject.is_being_deleted(),
-            subject.label(DATABASE),
-            subject.label(crate::policy::ADD_ON),
-        );
+        let _ = (subject.has_controller(), subject.is_being_deleted(), subject.label(DATABASE), subject.label(ADD_ON));
         let _ = ([ALLOW, PATCH, PATCHED].map(|key| subject.annotation(key)), object.dig(&["status", "phase"]));
         // An update is compared with these fields whole, also where the component does not use them.
-        for sites in
-            subject.workload().iter().flat_map(|workload| &workload.groups).filter_map(|group| group.sites.as_ref())
-        {
+        for sites in subject.groups().iter().filter_map(|group| group.sites.as_ref()) {
             [sites.affinity, sites.spread]
                 .iter()
                 .flat_map(|site| site.inherited.into_iter().chain([site.own()]))

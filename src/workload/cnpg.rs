@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::group::native_spread;
+use super::sites::native_spread;
 use super::{
     APP_COMPONENT, APP_INSTANCE, APP_MANAGED_BY, APP_NAME, Adapter, BuiltInApart, ClaimTemplate, Erasure, Group,
     Naming, Resize, Role, Sites, Source, Traits, Workload, fingerprint,
@@ -88,7 +88,8 @@ fn read(object: Json<'_>) -> Workload<'_> {
 /// The operator's own webhook fills in `preferred`, before or after ours. Field ownership is settled
 /// before any webhook runs, so a value that has an owner, or stands in a file, is the user's.
 fn is_users_own(kind: Json<'_>, meta: Json<'_>) -> bool {
-    kind.exists() && (kind.place().is_some() || meta.unrecorded("managedFields").contains("\"f:podAntiAffinityType\""))
+    kind.exists()
+        && (kind.doc().is_manifest() || meta.unrecorded("managedFields").contains("\"f:podAntiAffinityType\""))
 }
 
 /// An instance's volume is bound for the Job that prepares it, which has no pod role. The Job must

@@ -3,6 +3,7 @@
 mod cnpg;
 mod group;
 mod nebula;
+mod sites;
 mod statefulset;
 mod subject;
 mod tidb;
@@ -10,11 +11,9 @@ mod tidb_v2;
 
 use serde_json::Value;
 
-pub use group::{
-    BuiltInApart, ClaimTemplate, DomainCap, Erasure, Group, Naming, Pin, Resize, Role, Site, Sites, Source, Traits,
-    ZoneAwareness,
-};
-pub use subject::{ALLOW, Body, DATABASE, Subject};
+pub use group::{ClaimTemplate, DomainCap, Erasure, Group, Naming, Pin, Resize, Role, Source, Traits, ZoneAwareness};
+pub use sites::{BuiltInApart, Site, Sites};
+pub use subject::{ALLOW, Body, DATABASE, Schema, Subject};
 
 use crate::api::{Name, ZONE};
 use crate::cluster::Endpoint;
@@ -59,7 +58,6 @@ pub fn vendor_scheduler(name: &str) -> Option<&'static VendorScheduler> {
     VENDOR_SCHEDULERS.iter().find(|scheduler| scheduler.name == name)
 }
 
-#[derive(Clone)]
 pub struct Workload<'d> {
     pub groups: Vec<Group<'d>>,
     /// A database by its kind, whatever its labels.

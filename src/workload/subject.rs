@@ -1,24 +1,61 @@
 //! Any object that Plimsoll judges.
 
-use super::{Workload, adapter_for};
-use crate::api::ClaimSpec;
-use crate::cluster::{Class, Kind};
+use super::{Adapter, Group, Workload, adapter_for};
+use crate::api::{ClaimSpec, ZONE};
+use crate::cluster::{Class, Endpoint, Kind, key_in};
 use crate::json::Json;
 use crate::settings::Settings;
 
 pub const DATABASE: &str = "plimsoll.dev/database";
 pub const ALLOW: &str = "plimsoll.dev/allow";
 
-#[derive(Clone)]
+/// How an object that Plimsoll judges is read.
+#[derive(Clone, Copy)]
+pub enum Schema {
+    Class,
+    Claim,
+    Workload(&'static Adapter),
+}
+
+impl Schema {
+    pub fn of(object: Json<'_>) -> Option<Self> {
+        let built_in = [Self::Class, Self::Claim].into_iter().find(|schema| schema.endpoint().holds(object));
+        built_in.or_else(|| adapter_for(object).map(Self::Workload))
+    }
+
+    pub fn endpoint(self) -> Endpoint {
+        match self {
+            Self::Class => Kind::Class.endpoint(),
+            Self::Claim => Kind::Claim.endpoint(),
+            Self::Workload(adapter) => adapter.endpoint,
+        }
+    }
+
+    /// The object's namespace, which is `home` if it names none, and its name.
+    pub fn key<'d>(self, object: Json<'d>, home: &'d str) -> (&'d str, &'d str) {
+        key_in(!matches!(self, Self::Class), object, home)
+    }
+
+    pub fn read<'d>(self, object: Json<'d>, home: &'d str, settings: &Settings) -> Subject<'d> {
+        let body = match self {
+            Self::Class => Body::Class(Class::read(object, &settings.provisioners.parameters)),
+            Self::Claim => Body::Claim(Box::new(ClaimSpec::read(object))),
+            Self::Workload(adapter) => Body::Workload((adapter.read)(object)),
+        };
+        let (namespace, name) = self.key(object, home);
+        Subject { object, schema: self, kind: self.endpoint().kind, namespace, name, body }
+    }
+}
+
 pub enum Body<'d> {
     Class(Class),
     Claim(Box<ClaimSpec<'d>>),
     Workload(Workload<'d>),
 }
 
-#[derive(Clone)]
 pub struct Subject<'d> {
     pub object: Json<'d>,
+    pub schema: Schema,
     pub kind: &'static str,
     /// Empty for a class.
     pub namespace: &'d str,
@@ -30,18 +67,7 @@ pub struct Subject<'d> {
 impl<'d> Subject<'d> {
     /// `None` for a kind that is not judged. `home` is the namespace if the object names none.
     pub fn read(object: Json<'d>, home: &'d str, settings: &Settings) -> Option<Self> {
-        let (class, claim) = (Kind::Class.endpoint(), Kind::Claim.endpoint());
-        let (kind, body) = if class.holds(object) {
-            (class.kind, Body::Class(Class::read(object, &settings.provisioners.parameters)))
-        } else if claim.holds(object) {
-            (claim.kind, Body::Claim(Box::new(ClaimSpec::read(object))))
-        } else {
-            let adapter = adapter_for(object)?;
-            (adapter.endpoint.kind, Body::Workload((adapter.read)(object)))
-        };
-        let meta = object.get("metadata");
-        let namespace = if kind == class.kind { "" } else { meta.get("namespace").filled().unwrap_or(home) };
-        Some(Self { object, kind, namespace, name: meta.get("name").text(), body })
+        Some(Schema::of(object)?.read(object, home, settings))
     }
 
     pub fn workload(&self) -> Option<&Workload<'d>> {
@@ -49,6 +75,14 @@ impl<'d> Subject<'d> {
             Body::Workload(workload) => Some(workload),
             _ => None,
         }
+    }
+
+    pub fn groups(&self) -> &[Group<'d>] {
+        self.workload().map_or(&[], |workload| &workload.groups)
+    }
+
+    pub fn zone_key(&self) -> &'d str {
+        self.workload().map_or(ZONE, |workload| workload.zone_key)
     }
 
     pub fn label(&self, key: &'d str) -> Option<&'d str> {

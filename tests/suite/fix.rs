@@ -4,13 +4,14 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
+use crate::admit::doc;
 use crate::commands::{Desk, example_text, findings};
 use crate::support::objects::*;
 
 #[track_caller]
 fn assert_edit(before: &str, changes: &str, after: &str) {
     let target = documents(before).remove(0).with(changes);
-    assert_eq!(plimsoll::manifest::edit(before, vec![Some(target)]).unwrap(), after);
+    assert_eq!(plimsoll::manifest::edit(before, &[Some(&doc(&target))]).unwrap(), after);
 }
 
 #[test]
@@ -105,4 +106,23 @@ fn comments_and_blank_lines_stay_with_what_they_belong_to() {
 fn without_nodes_fix_adds_no_patch_that_would_keep_out_a_stronger_one() {
     let manifest = example_text("tidb.yaml");
     assert_eq!(Desk::new().run("fix - --write", &manifest).ok().stdout, manifest);
+}
+
+#[test]
+fn a_manifest_with_managed_fields_is_fixed_like_one_without() {
+    let owners = "metadata:\n  managedFields:\n  - manager: kubectl\n    fieldsV1: {'f:spec': {}}\n";
+    let fixed = |manifest: &str| Desk::new().run("fix - --cluster cluster.yaml --write", manifest).ok().stdout;
+    let plain = example_text("tidb.yaml");
+    assert_ne!(fixed(&plain), plain);
+    assert_eq!(fixed(&plain.replacen("metadata:\n", owners, 1)), fixed(&plain).replacen("metadata:\n", owners, 1));
+}
+
+#[test]
+fn a_repair_does_not_make_fix_overrule_the_users_anti_affinity() {
+    let spread = "{maxSkew: 1, topologyKey: ZONE, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {cnpg.io/cluster: pg}}}";
+    let manifest = postgres("gp3")
+        .spec(&format!("{{affinity: {{podAntiAffinityType: preferred}}, topologySpreadConstraints: [{spread}]}}"));
+    let fixed = Desk::new().run("fix - --cluster cluster.yaml --write", &manifest.to_string()).ok().json();
+    assert_eq!(fixed["spec"]["topologySpreadConstraints"][0]["whenUnsatisfiable"], "DoNotSchedule");
+    assert_eq!(fixed["spec"]["affinity"], manifest["spec"]["affinity"]);
 }

@@ -138,7 +138,8 @@ fn a_manifest_is_read_and_edited_exactly_or_refused() {
             .into_iter()
             .map(|object| object.spec("{tikv: {affinity: {a: [b]}}, graphd: {replicas: 1}}"))
             .collect();
-        if let Ok(edited) = plimsoll::manifest::edit(&text, targets.iter().cloned().map(Some).collect()) {
+        let docs: Vec<_> = targets.iter().map(doc).collect();
+        if let Ok(edited) = plimsoll::manifest::edit(&text, &docs.iter().map(Some).collect::<Vec<_>>()) {
             let prints =
                 |objects: &[Value]| objects.iter().map(|object| doc(object).root().fingerprint()).collect::<Vec<_>>();
             assert_eq!(prints(&documents(&edited)), prints(&targets), "seed {seed}: {edited}");

@@ -24,13 +24,16 @@ pub struct Webhook {
 impl Webhook {
     /// With a certificate in files. Returns once it is ready.
     pub fn start(arguments: &[&str]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let ca = write_certificate(&folder);
-        let mut webhook =
-            Self::spawn(folder, &[&["serve", "--tls-cert=tls.crt", "--tls-key=tls.key"], arguments].concat());
-        webhook.ca = ca;
+        let mut webhook = Self::launch(arguments);
         webhook.wait_until_ready();
         webhook
+    }
+
+    /// The same, without waiting.
+    pub fn launch(arguments: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let ca = write_certificate(&folder);
+        Self { ca, ..Self::spawn(folder, &[&["serve", "--tls-cert=tls.crt", "--tls-key=tls.key"], arguments].concat()) }
     }
 
     pub fn spawn(folder: TempDir, arguments: &[&str]) -> Self {

@@ -12,12 +12,11 @@ use super::input::Input;
 use super::preview::Arrivals;
 use super::state::State;
 use super::{Failure, Status, output};
-use crate::api::ZONE;
+use crate::api::{Name, ZONE};
 use crate::cluster::NodeSet;
 use crate::forecast::{Scene, Verdict};
 use crate::settings::Settings;
 use crate::text::{listed, similar_to};
-use crate::workload::Subject;
 use model::Database;
 
 #[derive(Serialize)]
@@ -53,12 +52,13 @@ pub fn run(
     state.snapshot.cluster.lose(&lost);
     let scene = Scene::new(&state.snapshot.cluster, settings);
     let patched = arrivals(&input, paths.is_empty(), only, &state, settings)
-        .replaced_by(mutated.iter().map(|mutated| mutated.doc.as_ref()), settings);
+        .replaced_by(mutated.iter().map(|mutated| mutated.doc.as_ref()));
 
     // The last object of a database is forecast together with all the others.
-    let mut is_last = vec![true; patched.0.len()];
-    patched.0.iter().flat_map(|arrival| &arrival.companions).for_each(|&companion| is_last[companion] = false);
-    let databases: Vec<_> = (0..patched.0.len())
+    let mut is_last = vec![true; patched.indexes().len()];
+    patched.indexes().flat_map(|index| patched.companions(index)).for_each(|&companion| is_last[companion] = false);
+    let databases: Vec<_> = patched
+        .indexes()
         .filter(|&index| is_last[index])
         .map(|index| Database::new(scene, &patched, &mutated, index, &lost))
         .collect();
@@ -83,26 +83,25 @@ fn arrivals<'a>(
     from_cluster: bool,
     only: Option<&str>,
     state: &'a State,
-    settings: &Settings,
+    settings: &'a Settings,
 ) -> Arrivals<'a> {
-    let stored = state.snapshot.subjects(settings).take(if from_cluster { usize::MAX } else { 0 });
-    let stored = stored.filter(|subject| subject.is_audited() && only.is_none_or(|only| subject.namespace == only));
-    let subjects = input.subjects(&state.home, settings).1.into_iter().chain(stored);
+    let stored = state.snapshot.audited(only, settings).take(if from_cluster { usize::MAX } else { 0 });
+    let subjects = input.subjects(&state.home, settings).chain(stored);
     Arrivals::new(subjects.filter(|subject| subject.workload().is_some()), state, settings)
 }
 
 fn lost_nodes(state: &State, arrivals: &Arrivals<'_>, names: &[String]) -> Result<NodeSet, Failure> {
     let nodes = &state.snapshot.cluster.nodes;
+    let zone_key = |index| arrivals.with_request(index, |request| Name::from(request.subject.zone_key()));
     let mut keys: Vec<_> = arrivals
-        .0
-        .iter()
-        .filter_map(|arrival| Subject::workload(&arrival.subject))
-        .map(|workload| workload.zone_key)
+        .indexes()
+        .take(if names.is_empty() { 0 } else { usize::MAX })
+        .map(zone_key)
+        .chain([ZONE.into()])
         .collect();
-    keys.push(ZONE);
     keys.dedup();
     let kinds: Vec<_> = std::iter::once(nodes.topology().by_name.clone())
-        .chain(keys.into_iter().map(|key| nodes.domains(key)))
+        .chain(keys.into_iter().map(|key| nodes.domains(&key)))
         .collect();
     let mut lost = nodes.none();
     for name in names {

@@ -9,8 +9,8 @@ use crate::cli::preview::{Arrivals, Mutated};
 use crate::cli::report::Entry;
 use crate::cluster::{Domains, NodeId, NodeSet};
 use crate::forecast::{Demand, Forecast, Scene, Spot, Verdict};
-use crate::policy::Request;
-use crate::rules::{self, Finding, Severity};
+use crate::policy::{self, Request};
+use crate::rules::{self, Severity};
 use crate::workload::Group;
 
 /// Failover is tried for no more replicas than this.
@@ -86,21 +86,20 @@ pub struct Replicas {
 impl Database {
     pub fn new(scene: Scene<'_>, arrivals: &Arrivals<'_>, mutated: &[Mutated], last: usize, lost: &NodeSet) -> Self {
         let (mut findings, mut patches) = (Vec::new(), Vec::new());
-        for index in arrivals.0[last].companions.iter().copied().chain([last]) {
-            let subject = &arrivals.0[index].subject;
-            let mut found = arrivals.with_request(index, |request| rules::check(&request.case(scene)));
-            found.retain(|finding: &Finding| {
-                (finding.is_stuck && finding.severity == Severity::Deny) || finding.message.starts_with("at-risk")
+        for &index in arrivals.companions(last).iter().chain([&last]) {
+            arrivals.with_request(index, |request| {
+                let mut found = rules::check(&request.case(scene));
+                found
+                    .retain(|finding| (finding.is_stuck && finding.severity == Severity::Deny) || finding.is_at_risk());
+                findings
+                    .extend(policy::folded(found).iter().map(|found| Entry::of_finding(request.subject, found, None)));
+                patches.extend(mutated[index].notes.iter().map(|note| Entry::of_patch(request.subject, note, None)));
             });
-            findings
-                .extend(crate::policy::folded(found).iter().map(|finding| Entry::of_finding(subject, finding, None)));
-            patches.extend(mutated[index].notes.iter().map(|note| Entry::of_patch(subject, note, None)));
         }
         arrivals.with_request(last, |request| {
             let (subject, demands) = (request.subject, request.demands());
             let forecast = Forecast::new(scene, subject.namespace, &demands);
-            let zones =
-                scene.cluster.nodes.domains(subject.workload().map_or(crate::api::ZONE, |workload| workload.zone_key));
+            let zones = scene.cluster.nodes.domains(subject.zone_key());
             let spots = forecast.sketch(&zones);
             let component = |(index, demand): (usize, &Demand<'_>)| {
                 let (group, replicas) = (demand.group, demand.group.wanted());

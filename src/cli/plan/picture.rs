@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::model::{Component, Database, Node, Zone};
 use crate::cli::output::{BAD, BOLD, DIM, GOOD, RISKY, styled};
+use crate::cli::report::Effect;
 use crate::forecast::Verdict;
 use crate::text::{counted, listed, printable, shortened};
 
@@ -65,12 +66,8 @@ type ZoneBox = (String, Vec<String>);
 
 /// A box for each zone, side by side as far as they fit.
 fn zones(database: &Database) -> String {
-    let has_running = database
-        .zones
-        .iter()
-        .flat_map(|zone| &zone.nodes)
-        .flat_map(|node| &node.replicas)
-        .any(|replicas| replicas.running > 0);
+    let replicas = || database.zones.iter().flat_map(|zone| &zone.nodes).flat_map(|node| &node.replicas);
+    let has_running = replicas().any(|replicas| replicas.running > 0);
     let boxes: Vec<ZoneBox> = shown_zones(database)
         .into_iter()
         .map(|zone| (styled(BOLD, &shortened(zone_name(zone), 40)), lines(zone, has_running)))
@@ -96,25 +93,10 @@ fn zones(database: &Database) -> String {
         text += &styled(DIM, &format!("and {}", counted(database.zones.len() - boxes.len(), "more zone")));
         text.push('\n');
     }
-    let has_new = database
-        .zones
-        .iter()
-        .flat_map(|zone| &zone.nodes)
-        .flat_map(|node| &node.replicas)
-        .any(|replicas| replicas.new > 0);
-    if has_new {
-        let _ = writeln!(
-            text,
-            "{}",
-            styled(
-                DIM,
-                if has_running {
-                    "+ marks one place that the scheduler could pick."
-                } else {
-                    "One placement that the scheduler could pick."
-                }
-            )
-        );
+    if replicas().any(|replicas| replicas.new > 0) {
+        let lead = if has_running { "+ marks one place" } else { "One placement" };
+        text += &styled(DIM, &format!("{lead} that the scheduler could pick."));
+        text.push('\n');
     }
     text
 }
@@ -220,14 +202,15 @@ fn losses(database: &Database) -> String {
 fn notes(database: &Database) -> String {
     let mut text = String::new();
     for entry in database.patches.iter().chain(&database.findings) {
-        let style = match entry.severity {
-            "deny" => BAD,
-            "warn" => RISKY,
-            _ => DIM,
+        let style = match entry.effect {
+            Effect::Deny => BAD,
+            Effect::Warn => RISKY,
+            Effect::Patch => DIM,
         };
-        let tag =
-            if entry.severity == "patch" { format!("[patch:{}]", entry.rule) } else { format!("[{}]", entry.rule) };
-        let field = if entry.severity == "patch" { String::new() } else { format!("{}: ", entry.field) };
+        let (tag, field) = match entry.effect {
+            Effect::Patch => (format!("[patch:{}]", entry.rule), String::new()),
+            _ => (format!("[{}]", entry.rule), format!("{}: ", entry.field)),
+        };
         let _ = writeln!(text, "{} {}", styled(style, &tag), printable(&format!("{field}{}", entry.message)));
         if !entry.fix.is_empty() {
             let _ = writeln!(text, "  Fix: {}", printable(&entry.fix));

@@ -2,16 +2,16 @@
 
 use std::fmt::Write;
 
-use super::Report;
+use super::{Effect, Report};
 use crate::text::printable;
 
 pub fn render(report: &Report<'_>) -> String {
     let mut text = String::new();
     for entry in report.findings.iter().chain(&report.patches) {
-        let level = match entry.severity {
-            "deny" => "error",
-            "warn" => "warning",
-            _ => "notice",
+        let level = match entry.effect {
+            Effect::Deny => "error",
+            Effect::Warn => "warning",
+            Effect::Patch => "notice",
         };
         let place = entry.location.as_ref().map(|at| {
             format!("file={},line={},col={},endColumn={},", property(at.file), at.line, at.column, at.end_column)

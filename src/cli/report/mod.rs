@@ -1,78 +1,37 @@
 //! Findings for people and for programs.
 
 mod github;
+mod location;
 mod sarif;
 mod text;
 
-use std::ops::Range;
-
 use serde::Serialize;
 
+pub use location::Location;
+
 use super::args::Format;
-use super::input::{Broken, File};
+use super::input::Broken;
 use super::{Failure, output};
 use crate::api::Name;
 use crate::forecast::Scene;
-use crate::json::{Json, Shape};
 use crate::patch::Note;
-use crate::rules::Finding;
+use crate::rules::{Finding, Severity};
 use crate::workload::Subject;
 
-/// Past this, a line is no longer read by people, and its columns are counted in bytes.
-const LONG_LINE: usize = 400;
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Location<'a> {
-    file: &'a str,
-    line: usize,
-    column: usize,
-    end_column: usize,
-    /// The line, or of a long one the part around the place.
-    #[serde(skip)]
-    excerpt: &'a str,
-    #[serde(skip)]
-    underlined: Range<usize>,
-}
-
-impl<'a> Location<'a> {
-    /// A field's key, and its value if that is on the same line.
-    pub fn new(file: &'a File, field: Json<'_>) -> Self {
-        let (place, text) = (field.place().cloned().unwrap_or_default(), file.text.as_str());
-        let start = text.floor_char_boundary(place.key.start);
-        let (line, line_start) = file.lines.at(start);
-        let from = text.floor_char_boundary(line_start.max(start.saturating_sub(LONG_LINE)));
-        let from = start - text[from..start].trim_start_matches('\u{feff}').len();
-        let rest = &text[start..text.floor_char_boundary(start + LONG_LINE)];
-        let to = start + rest.find(['\r', '\n']).unwrap_or(rest.len());
-        let is_inline = place.value.end <= to && (place.flow || !matches!(field.shape(), Shape::Map | Shape::List));
-        let end = if is_inline {
-            place.value.end.max(place.key.end)
-        } else if place.key.is_empty() {
-            to
-        } else {
-            place.key.end
-        };
-        let end = text.floor_char_boundary(end.clamp(start, to));
-        let skipped = if start - line_start > LONG_LINE { from - line_start } else { 0 };
-        let column = skipped + text[from..start].chars().count() + 1;
-        Self {
-            file: &file.name,
-            line,
-            column,
-            end_column: column + text[start..end].chars().count(),
-            excerpt: &text[from..to],
-            underlined: start - from..end - from,
-        }
-    }
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Deny,
+    Warn,
+    Patch,
 }
 
 #[derive(Serialize)]
 pub struct Entry<'a> {
     /// For a patch, its name.
     pub rule: &'static str,
-    /// `deny`, `warn`, or `patch`.
-    pub severity: &'static str,
+    #[serde(rename = "severity")]
+    pub effect: Effect,
     #[serde(flatten)]
     location: Option<Location<'a>>,
     kind: &'static str,
@@ -88,7 +47,8 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn of_finding(subject: &Subject<'_>, finding: &Finding, location: Option<Location<'a>>) -> Self {
-        let entry = Self::new(subject, finding.rule.name, finding.severity.name(), location);
+        let effect = if finding.severity == Severity::Deny { Effect::Deny } else { Effect::Warn };
+        let entry = Self::new(subject, finding.rule.name, effect, location);
         Self {
             component: finding.component.clone(),
             field: finding.field.to_string(),
@@ -102,15 +62,15 @@ impl<'a> Entry<'a> {
         Self {
             field: note.field.to_string(),
             message: note.message.clone(),
-            ..Self::new(subject, note.kind.name(), "patch", location)
+            ..Self::new(subject, note.kind.name(), Effect::Patch, location)
         }
     }
 
-    fn new(subject: &Subject<'_>, rule: &'static str, severity: &'static str, location: Option<Location<'a>>) -> Self {
+    fn new(subject: &Subject<'_>, rule: &'static str, effect: Effect, location: Option<Location<'a>>) -> Self {
         let (namespace, name, object) = (subject.namespace.into(), subject.name.into(), subject.to_string());
         Self {
             rule,
-            severity,
+            effect,
             location,
             kind: subject.kind,
             namespace,
@@ -124,7 +84,7 @@ impl<'a> Entry<'a> {
     }
 
     fn is_denial(&self) -> bool {
-        self.severity == "deny"
+        self.effect == Effect::Deny
     }
 
     /// Everything in one sentence or two.

@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Entry, Report};
+use super::{Effect, Entry, Report};
 use crate::text::{counted, printable};
 
 pub fn render(report: &Report<'_>, has_colour: bool) -> String {
@@ -31,10 +31,10 @@ pub fn render(report: &Report<'_>, has_colour: bool) -> String {
 }
 
 fn group<'e>(entry: &'e Entry<'_>) -> Group<'e> {
-    let level = match entry.severity {
-        "deny" => Level::ERROR.with_name("denied"),
-        "warn" => Level::WARNING,
-        _ => Level::NOTE.with_name("patch"),
+    let level = match entry.effect {
+        Effect::Deny => Level::ERROR.with_name("denied"),
+        Effect::Warn => Level::WARNING,
+        Effect::Patch => Level::NOTE.with_name("patch"),
     };
     let title = level.primary_title(printable(&entry.message)).id(entry.rule);
     let subject = printable(&format!("{} of {}", entry.field, entry.object)).into_owned();

@@ -5,6 +5,7 @@ mod bound;
 mod joint;
 mod search;
 mod sweep;
+mod tally;
 
 pub(super) use bound::Shortfall;
 

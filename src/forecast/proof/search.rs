@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Outcome, Shortfall};
 use crate::cluster::NodeId;
 use crate::forecast::explain;
+use crate::forecast::filters::limit::Limit;
 use crate::forecast::problem::{Batch, Blocker, Problem, Work};
 use crate::forecast::state::{Gate, State};
 use crate::workload::Naming;
@@ -114,7 +115,7 @@ fn node_classes(problem: &Problem<'_>, batches: &[&Batch]) -> HashMap<NodeId, (u
             state.free(problem, node, dimension).clamp(0, problem.room.demand[dimension]) / step.max(1)
         };
         let free: Vec<i64> = steps.iter().enumerate().map(usable).collect();
-        let position = |(index, limit): (usize, &crate::forecast::filters::limit::Limit<'_>)| {
+        let position = |(index, limit): (usize, &Limit<'_>)| {
             limit
                 .domain(node)
                 .map(|domain| if limit.domains.per_node { state.count(index, domain) } else { domain as i64 })

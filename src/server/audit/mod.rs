@@ -4,16 +4,18 @@ mod election;
 mod events;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::App;
 use super::metrics::AuditLabels;
+use crate::api::Name;
 use crate::cluster::Kind;
 use crate::forecast::Scene;
 use crate::json::Doc;
 use crate::live::{self, ApiError, Mirror, Query};
 use crate::policy::{self, Request};
-use crate::workload::{DATABASE, Subject};
+use crate::workload::{DATABASE, Subject, VENDOR_SCHEDULERS};
 use election::Election;
 
 pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: String, interval: Duration) {
@@ -23,8 +25,7 @@ pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: S
     loop {
         tokio::time::sleep(election.period()).await;
         // An audit on a stale view would report faults that are not there.
-        if !mirror.is_loaded() || app.is_stopping.load(std::sync::atomic::Ordering::Relaxed) || !election.leads().await
-        {
+        if !mirror.is_loaded() || app.is_stopping.load(Relaxed) || !election.leads().await {
             last_audit.take().inspect(|_| app.metrics.audited(None));
         } else if last_audit.is_none_or(|at| at.elapsed() >= interval) {
             last_audit = Some(Instant::now());
@@ -36,10 +37,8 @@ pub async fn run(app: Arc<App>, mirror: Arc<Mirror>, namespace: String, lease: S
 }
 
 async fn audit(app: &App, mirror: &Mirror) -> Result<(), ApiError> {
-    let vendors: Vec<_> =
-        crate::workload::VENDOR_SCHEDULERS.iter().map(|vendor| crate::api::Name::from(vendor.name)).collect();
-    let dead: Vec<_> =
-        vendors.into_iter().filter(|name| mirror.cluster.read().schedulers.liveness(name).is_dead()).collect();
+    let vendors = VENDOR_SCHEDULERS.iter().map(|vendor| Name::from(vendor.name));
+    let dead: Vec<_> = vendors.filter(|name| mirror.cluster.read().schedulers.liveness(name).is_dead()).collect();
     mirror.diagnose(&dead).await;
 
     let (mut gauges, mut events) = (Vec::<AuditLabels>::new(), Vec::new());
