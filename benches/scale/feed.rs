@@ -10,13 +10,67 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use plimsoll::cluster::Kind;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::generate::{PODS_PER_NODE, Varied};
 use crate::support::objects::Edit;
 
-/// What can be made to change, and how often in a second.
-pub const CHURNS: [(Kind, u32); 3] = [(Kind::Pod, 1000), (Kind::Volume, 20), (Kind::Node, 20)];
+/// One kind of change, of the dear sort.
+pub struct Churn {
+    pub name: &'static str,
+    kind: Kind,
+    /// The event for the object of an index, in the first round or in the second, which undoes it.
+    event: fn(Varied, usize, bool) -> (&'static str, Value),
+}
+
+pub const CHURNS: [Churn; 4] = [
+    Churn {
+        name: "1,000 pods a second get new requests and labels",
+        kind: Kind::Pod,
+        event: |cluster, index, is_first| {
+            ("MODIFIED", cluster.pod(index % (cluster.nodes * PODS_PER_NODE), is_first.into()))
+        },
+    },
+    Churn {
+        name: "20 local volumes a second are bound or freed",
+        kind: Kind::Volume,
+        event: |cluster, index, is_first| {
+            let claim = is_first.then(|| json!({"namespace": "db", "name": "new", "uid": "1"}));
+            ("MODIFIED", cluster.disk(index % cluster.nodes, 0).remove(0).merged(&json!({"spec": {"claimRef": claim}})))
+        },
+    },
+    Churn {
+        name: "20 nodes a second change their cordon and a label",
+        kind: Kind::Node,
+        event: |cluster, index, is_first| {
+            let node = cluster.node(index % cluster.nodes).labelled("draining", &is_first.to_string());
+            ("MODIFIED", node.merged(&json!({"spec": {"unschedulable": is_first}})))
+        },
+    },
+    Churn {
+        name: "20 nodes a second leave or join",
+        kind: Kind::Node,
+        event: |cluster, index, is_first| {
+            (if is_first { "DELETED" } else { "ADDED" }, cluster.node(index % cluster.nodes))
+        },
+    },
+];
+
+fn changes_per_second(kind: Option<Kind>) -> u32 {
+    if kind == Some(Kind::Pod) { 1000 } else { 20 }
+}
+
+impl Churn {
+    /// Two rounds of three seconds.
+    fn events(&self, cluster: Varied) -> Vec<String> {
+        let objects = 3 * changes_per_second(Some(self.kind)) as usize;
+        let event = |turn: usize| {
+            let (change, object) = (self.event)(cluster, turn % objects * 47, turn < objects);
+            format!("{}\n", json!({"type": change, "object": object.with("metadata: {resourceVersion: '1'}")}))
+        };
+        (0..2 * objects).map(event).collect()
+    }
+}
 
 pub struct Feed {
     cluster: Varied,
@@ -24,7 +78,8 @@ pub struct Feed {
     stored: Vec<(Kind, String)>,
     /// Made beforehand, so that sending them costs this process little.
     events: [Vec<String>; CHURNS.len()],
-    pub churning: Mutex<Option<Kind>>,
+    /// An index into [`CHURNS`].
+    pub churning: Mutex<Option<usize>>,
     /// Ends the pod watch as expired, once.
     pub expires: AtomicBool,
 }
@@ -32,16 +87,13 @@ pub struct Feed {
 impl Feed {
     /// Also returns a kubeconfig for it.
     pub fn start(cluster: Varied) -> io::Result<(Arc<Self>, String)> {
-        let kind_of =
-            |object: &serde_json::Value| Kind::ALL.into_iter().find(|kind| object["kind"] == kind.endpoint().kind);
+        let kind_of = |object: &Value| Kind::ALL.into_iter().find(|kind| object["kind"] == kind.endpoint().kind);
         let stored =
             cluster.infrastructure().filter_map(|object| Some((kind_of(&object)?, object.to_string()))).collect();
         let feed = Arc::new(Self {
             cluster,
             stored,
-            events: CHURNS.map(|(kind, rate)| {
-                (0..6 * rate as usize).map(|turn| change(cluster, kind, turn, 3 * rate as usize)).collect()
-            }),
+            events: CHURNS.map(|churn| churn.events(cluster)),
             churning: Mutex::new(None),
             expires: false.into(),
         });
@@ -92,34 +144,22 @@ impl Feed {
     }
 
     fn watch(&self, mut stream: TcpStream, kind: Option<Kind>) -> io::Result<()> {
-        let Some(index) = CHURNS.iter().position(|(churn, _)| Some(*churn) == kind) else {
+        let (began, rate, mut sent) = (Instant::now(), changes_per_second(kind), [0; CHURNS.len()]);
+        if CHURNS.iter().all(|churn| Some(churn.kind) != kind) {
             std::thread::sleep(Duration::from_secs(60));
             return Ok(());
-        };
-        let (began, rate) = (Instant::now(), CHURNS[index].1);
-        for (turn, event) in (1..=60 * rate).zip(self.events[index].iter().cycle()) {
+        }
+        for turn in 1..=60 * rate {
             std::thread::sleep((Duration::from_secs(1) * turn / rate).saturating_sub(began.elapsed()));
             if kind == Some(Kind::Pod) && self.expires.swap(false, Relaxed) {
                 return writeln!(stream, r#"{{"type":"ERROR","object":{{"code":410,"message":"too old"}}}}"#);
             }
-            if *self.churning.lock() == kind {
-                stream.write_all(event.as_bytes())?;
+            let churning = self.churning.lock().filter(|&churn| Some(CHURNS[churn].kind) == kind);
+            if let Some(churn) = churning {
+                stream.write_all(self.events[churn][sent[churn] % self.events[churn].len()].as_bytes())?;
+                sent[churn] += 1;
             }
         }
         Ok(())
     }
-}
-
-/// A change of the dear kind, to one of `objects` in turn: of a pod's requests and labels, of whether a
-/// volume is free, or of a node's labels.
-fn change(cluster: Varied, kind: Kind, turn: usize, objects: usize) -> String {
-    let (index, round) = (turn % objects * 47, turn / objects);
-    let object = match kind {
-        Kind::Pod => cluster.pod(index % (cluster.nodes * PODS_PER_NODE), 1 + round),
-        Kind::Node => cluster.node(index % cluster.nodes).labelled("round", &round.to_string()),
-        _ => cluster.disk(index % cluster.nodes, 0).remove(0).merged(
-            &json!({"spec": {"claimRef": (round == 0).then(|| json!({"namespace": "db", "name": "new", "uid": "1"}))}}),
-        ),
-    };
-    format!("{}\n", json!({"type": "MODIFIED", "object": object.with("metadata: {resourceVersion: '1'}")}))
 }

@@ -55,7 +55,7 @@ pub fn under_churn() {
     // Quiet and busy spells take turns, so that a slow moment of the machine falls on both.
     let mut times = [const { Vec::new() }; 1 + CHURNS.len()];
     for spell in (0..ROUNDS).flat_map(|_| 0..=CHURNS.len()) {
-        *feed.churning.lock() = spell.checked_sub(1).map(|churn| CHURNS[churn].0);
+        *feed.churning.lock() = spell.checked_sub(1);
         for _ in 0..REVIEWS {
             std::thread::sleep(Duration::from_micros(700));
             times[spell].push(timed(|| drop(client.post("/validate", &body).expect("an answer"))));
@@ -66,13 +66,10 @@ pub fn under_churn() {
         percentile(&times, 99)
     });
     println!("p99 when quiet: {quiet:.0?}");
-    for ((kind, rate), busy) in CHURNS.into_iter().zip(busy) {
-        println!(
-            "under {rate} changes of {} a second: {busy:.0?}, {:.1}x",
-            kind.endpoint().plural,
-            busy.div_duration_f64(quiet)
-        );
+    for (churn, busy) in CHURNS.iter().zip(busy) {
+        println!("while {}: {busy:.0?}, {:.1}x", churn.name, busy.div_duration_f64(quiet));
     }
+    *feed.churning.lock() = None;
     feed.expires.store(true, Relaxed);
     await_relist(&webhook);
 }

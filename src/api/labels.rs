@@ -57,6 +57,11 @@ impl Labels {
         self
     }
 
+    /// Those that `other` lacks, or has with another value.
+    pub fn not_in<'l>(&'l self, other: &'l Self) -> impl Iterator<Item = (&'l str, &'l str)> {
+        self.0.iter().filter(|label| other.0.binary_search(label).is_err()).map(|label| (&*label.0, &*label.1))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|label| (label.0.as_str(), label.1.as_str()))
     }

@@ -65,7 +65,7 @@ impl Requirement {
         }
     }
 
-    fn single_value(&self) -> Option<&str> {
+    pub fn single_value(&self) -> Option<&str> {
         match (self.operator, self.values.as_slice()) {
             (Operator::In, [value]) => Some(value),
             _ => None,

@@ -1,5 +1,6 @@
 //! A compact index of what scheduling depends on, fed alike by watches and by snapshot files.
 
+mod by_label;
 mod domains;
 mod intern;
 mod kind;
@@ -9,6 +10,7 @@ mod pods;
 mod postings;
 mod priority;
 mod schedulers;
+mod select;
 mod storage;
 mod supply;
 mod table;
@@ -91,7 +93,9 @@ impl Cluster {
             Kind::Capacity => {
                 self.volumes.set_capacity((namespace.into(), name.into()), Some(storage::Capacity::read(object)));
             }
-            Kind::Volume => self.volumes.set(name, Some(Volume::read(object, labels(), &mut self.affinities))),
+            Kind::Volume => {
+                self.volumes.set(name, Some(Volume::read(object, labels(), &mut self.affinities)), &self.nodes)
+            }
             Kind::Claim => drop(self.claims.put(namespace, name, labels(), Claim::read(object))),
             Kind::Pod => self.pods.apply(&mut self.nodes, (namespace, name), labels(), object),
             Kind::Quota => {
@@ -129,7 +133,7 @@ impl Cluster {
             Kind::CsiDriver => drop(self.drivers.remove(name)),
             Kind::CsiNode => self.nodes.set_drivers(name, None),
             Kind::Capacity => self.volumes.set_capacity((namespace.into(), name.into()), None),
-            Kind::Volume => self.volumes.set(name, None),
+            Kind::Volume => self.volumes.set(name, None, &self.nodes),
             Kind::Claim => drop(self.claims.remove(namespace, name)),
             Kind::Pod => self.pods.delete(&mut self.nodes, namespace, name),
             Kind::PriorityClass => drop(self.priorities.remove(name)),
@@ -191,7 +195,7 @@ impl Cluster {
     }
 
     pub fn has_autoscaler(&self) -> bool {
-        !self.autoscaler_status.is_empty() || !self.node_pools.is_empty() || self.nodes.topology().has_managed_nodes
+        !self.autoscaler_status.is_empty() || !self.node_pools.is_empty() || self.nodes.on_demand > 0
     }
 
     pub fn namespace_labels(&self, namespace: &str) -> Cow<'_, Labels> {

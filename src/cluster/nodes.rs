@@ -1,19 +1,19 @@
 //! Nodes, and what runs on each.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::table::RowId;
-use super::topology::Topology;
+use super::topology::Views;
 use crate::api::{Labels, Name, Resource, Resources, Taint, names, timestamp};
 use crate::json::Json;
 
 pub type NodeId = usize;
 pub type NodeSet = fixedbitset::FixedBitSet;
 
-/// What a node is, apart from its size: a change here rebuilds the topology.
-#[derive(Clone, Default, PartialEq)]
+/// What a node is, apart from its size.
+#[derive(Clone)]
 pub struct NodeTraits {
     pub labels: Arc<Labels>,
     pub taints: Vec<Taint>,
@@ -105,6 +105,14 @@ impl Node {
         self.drivers.as_ref()?.iter().find(|driver| driver.name == name)
     }
 
+    /// Karpenter, EKS Auto Mode and Fargate, GKE Autopilot and compute classes, virtual nodes.
+    fn is_made_on_demand(&self) -> bool {
+        (self.traits.is_some() && self.name.starts_with("gk3-"))
+            || ["karpenter.sh/nodepool", "cloud.google.com/compute-class"].iter().any(|key| self.label(key).is_some())
+            || matches!(self.label("eks.amazonaws.com/compute-type"), Some("auto" | "fargate"))
+            || self.label("type") == Some("virtual-kubelet")
+    }
+
     fn refresh(&mut self) {
         self.spare =
             [Resource::Cpu, Resource::Memory, Resource::Pods].map(|resource| self.count_free(&resource, i32::MIN));
@@ -116,7 +124,9 @@ pub struct Nodes {
     slots: Vec<Node>,
     vacant: Vec<NodeId>,
     ids: HashMap<Name, NodeId>,
-    topology: OnceLock<Arc<Topology>>,
+    /// How many come from a platform that makes nodes on demand.
+    pub(super) on_demand: usize,
+    pub(super) views: Views,
 }
 
 impl std::ops::Index<NodeId> for Nodes {
@@ -136,22 +146,13 @@ impl Nodes {
         &self.slots
     }
 
-    /// Built on first use after a change, so a burst of changes costs one rebuild.
-    pub fn topology(&self) -> &Arc<Topology> {
-        self.topology.get_or_init(|| Arc::new(Topology::new(&self.slots)))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.topology().count == 0
-    }
-
     pub(super) fn slot(&mut self, name: &str) -> NodeId {
         if let Some(&id) = self.ids.get(name) {
             return id;
         }
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(Node::default());
-            self.topology.take();
+            self.views = Views::default();
             self.slots.len() - 1
         });
         self.slots[id].name = name.into();
@@ -169,10 +170,11 @@ impl Nodes {
 
     pub(super) fn set_traits(&mut self, name: &str, traits: Option<NodeTraits>) {
         let id = self.slot(name);
-        if self.slots[id].traits != traits {
-            self.slots[id].traits = traits;
-            self.topology.take();
-        }
+        let node = &mut self.slots[id];
+        self.views.change_traits(node.traits.as_ref(), traits.as_ref());
+        self.on_demand -= usize::from(node.is_made_on_demand());
+        node.traits = traits;
+        self.on_demand += usize::from(node.is_made_on_demand());
         self.release_if_unused(id);
     }
 
@@ -186,7 +188,7 @@ impl Nodes {
         let id = self.slot(name);
         if self.slots[id].drivers != drivers {
             self.slots[id].drivers = drivers;
-            self.topology.take();
+            self.views.change_drivers();
         }
         self.release_if_unused(id);
     }

@@ -18,23 +18,30 @@ impl Postings {
     }
 
     pub fn add(&mut self, label: (&str, &str), id: u32) {
-        let list = self.lists.entry(self.hasher.hash_one(label)).or_default();
-        // While a cluster loads, ids only rise, and a search would miss the cache at every step.
-        if list.last() < Some(&id) {
-            list.push(id);
-        } else if let Err(index) = list.binary_search(&id) {
-            list.insert(index, id);
-        }
+        insert_sorted(self.lists.entry(self.hasher.hash_one(label)).or_default(), id);
     }
 
     pub fn remove(&mut self, label: (&str, &str), id: u32) {
         let hash = self.hasher.hash_one(label);
-        let Some(list) = self.lists.get_mut(&hash) else { return };
-        if let Ok(index) = list.binary_search(&id) {
-            list.remove(index);
-        }
-        if list.is_empty() {
+        if self.lists.get_mut(&hash).is_some_and(|list| remove_sorted(list, id).is_empty()) {
             self.lists.remove(&hash);
         }
     }
+}
+
+pub fn insert_sorted(list: &mut Vec<u32>, id: u32) {
+    // While a cluster loads, ids only rise, and a search would miss the cache at every step.
+    if list.last() < Some(&id) {
+        list.push(id);
+    } else if let Err(index) = list.binary_search(&id) {
+        list.insert(index, id);
+    }
+}
+
+/// Returns what is left.
+pub fn remove_sorted(list: &mut Vec<u32>, id: u32) -> &[u32] {
+    if let Ok(index) = list.binary_search(&id) {
+        list.remove(index);
+    }
+    list
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::domains::Domains;
 use super::nodes::{NodeId, NodeSet, Nodes};
 use super::storage::{Capacity, Volume};
-use super::topology::Topology;
-use crate::api::{NodeSelector, Operator, Selector};
+use crate::api::{NodeSelector, Selector};
 
 /// Free volumes that the same nodes can reach, smallest first.
-#[derive(Default)]
 pub struct Shelf {
     pub nodes: Vec<NodeId>,
     pub volumes: Vec<Arc<Volume>>,
@@ -31,13 +30,16 @@ pub struct Pool {
     pub largest: i64,
 }
 
+#[derive(Default)]
 pub struct Supply {
+    /// Sorted by their nodes. None is empty.
     pub shelves: Vec<Shelf>,
     /// The shelves that more than one node reaches.
     pub shared: Vec<usize>,
     pub pools: Vec<Pool>,
     at_node: Vec<Vec<usize>>,
-    topology: Arc<Topology>,
+    /// The views of the nodes that say who reaches what.
+    built_on: Vec<Arc<Domains>>,
 }
 
 impl Supply {
@@ -46,36 +48,95 @@ impl Supply {
         capacities: impl Iterator<Item = &'c Capacity>,
         nodes: &Nodes,
     ) -> Self {
-        let mut by_affinity: HashMap<Option<&NodeSelector>, Vec<Arc<Volume>>> = HashMap::default();
+        let mut supply = Self { built_on: vec![Arc::clone(nodes.by_name())], ..Self::default() };
+        // Affinities are interned, so their addresses tell them apart.
+        let mut by_affinity: HashMap<_, Vec<Arc<Volume>>> = HashMap::default();
         for volume in free {
-            by_affinity.entry(volume.affinity.as_deref()).or_default().push(Arc::clone(volume));
+            by_affinity.entry(volume.affinity.as_ref().map(Arc::as_ptr)).or_default().push(Arc::clone(volume));
         }
         let mut by_reach: BTreeMap<Vec<NodeId>, Vec<Arc<Volume>>> = BTreeMap::new();
-        for (affinity, volumes) in by_affinity {
-            let reach = match affinity.map(|affinity| affinity.0.as_slice()) {
-                Some([term]) if term.fields.is_empty() && !term.is_empty() => selected(nodes, &term.labels),
-                _ => reach(nodes, affinity).ones().collect(),
-            };
-            by_reach.entry(reach).or_default().extend(volumes);
+        for volumes in by_affinity.into_values() {
+            by_reach.entry(supply.reach_of(&volumes[0], nodes)).or_default().extend(volumes);
         }
-        let mut at_node = vec![Vec::new(); if by_reach.is_empty() { 0 } else { nodes.slots().len() }];
-        let mut shelves = Vec::new();
         for (reach, mut volumes) in by_reach {
-            reach.iter().for_each(|&node| at_node[node].push(shelves.len()));
-            volumes.sort_unstable_by(|a, b| (a.size, &a.name).cmp(&(b.size, &b.name)));
-            shelves.push(Shelf { nodes: reach, volumes });
+            volumes.sort_unstable_by(|a, b| rank(a).cmp(&rank(b)));
+            supply.shelves.push(Shelf { nodes: reach, volumes });
         }
-        let pools = capacities.map(|capacity| Pool {
-            nodes: capacity.nodes.as_ref().map(|selector| selected(nodes, selector)).unwrap_or_default(),
-            total: capacity.total,
-            largest: capacity.largest,
-        });
-        let shared = (0..shelves.len()).filter(|&shelf| shelves[shelf].nodes.len() > 1).collect();
-        Self { shelves, shared, pools: pools.collect(), at_node, topology: Arc::clone(nodes.topology()) }
+        for capacity in capacities {
+            let served = capacity.nodes.as_ref().map(|selector| supply.selected(selector, nodes));
+            supply.pools.push(Pool {
+                nodes: served.unwrap_or_default(),
+                total: capacity.total,
+                largest: capacity.largest,
+            });
+        }
+        supply.index_shelves(nodes);
+        supply
     }
 
-    pub(super) fn is_built_on(&self, nodes: &Nodes) -> bool {
-        Arc::ptr_eq(&self.topology, nodes.topology())
+    pub(super) fn is_current(&self, nodes: &Nodes) -> bool {
+        self.built_on.iter().all(|view| nodes.is_current(view))
+    }
+
+    /// Adds a volume or takes it away, which leaves the supply as if it had been built anew.
+    pub(super) fn set_free(&mut self, volume: &Arc<Volume>, is_free: bool, nodes: &Nodes) {
+        let (reach, count) = (self.reach_of(volume, nodes), self.shelves.len());
+        let at = self.shelves.binary_search_by(|shelf| shelf.nodes.cmp(&reach)).unwrap_or_else(|at| {
+            self.shelves.insert(at, Shelf { nodes: reach, volumes: Vec::new() });
+            at
+        });
+        let volumes = &mut self.shelves[at].volumes;
+        match volumes.binary_search_by(|other| rank(other).cmp(&rank(volume))) {
+            Err(place) if is_free => volumes.insert(place, Arc::clone(volume)),
+            Ok(place) if !is_free => drop(volumes.remove(place)),
+            _ => {}
+        }
+        if volumes.is_empty() {
+            self.shelves.remove(at);
+        }
+        if self.shelves.len() != count {
+            self.index_shelves(nodes);
+        }
+    }
+
+    fn index_shelves(&mut self, nodes: &Nodes) {
+        self.at_node.resize(if self.shelves.is_empty() { 0 } else { nodes.slots().len() }, Vec::new());
+        self.at_node.iter_mut().for_each(Vec::clear);
+        for (index, shelf) in self.shelves.iter().enumerate() {
+            shelf.nodes.iter().for_each(|&node| self.at_node[node].push(index));
+        }
+        self.shared = (0..self.shelves.len()).filter(|&shelf| self.shelves[shelf].nodes.len() > 1).collect();
+    }
+
+    fn reach_of(&mut self, volume: &Volume, nodes: &Nodes) -> Vec<NodeId> {
+        match volume.affinity.as_deref().map(|affinity| affinity.0.as_slice()) {
+            Some([term]) if term.fields.is_empty() && !term.is_empty() => self.selected(&term.labels, nodes),
+            terms => {
+                terms.into_iter().flatten().for_each(|term| self.rest_on(&term.labels, nodes));
+                reach(nodes, volume.affinity.as_deref()).ones().collect()
+            }
+        }
+    }
+
+    /// One label with one value, as local volumes have it, needs no pass over a set of all nodes.
+    fn selected(&mut self, selector: &Selector, nodes: &Nodes) -> Vec<NodeId> {
+        self.rest_on(selector, nodes);
+        match selector.0.as_slice() {
+            [only] if let Some(value) = only.single_value() => {
+                let domains = nodes.domains(&only.key);
+                domains.named(value).map(|domain| domains.members[domain].clone()).unwrap_or_default()
+            }
+            all => nodes.satisfying(all).ones().collect(),
+        }
+    }
+
+    fn rest_on(&mut self, selector: &Selector, nodes: &Nodes) {
+        for requirement in &selector.0 {
+            // The first view is by name, whatever a label is called.
+            if self.built_on[1..].iter().all(|view| view.key != requirement.key) {
+                self.built_on.push(nodes.domains(&requirement.key));
+            }
+        }
     }
 
     pub fn shelves_at(&self, node: NodeId) -> &[usize] {
@@ -89,16 +150,9 @@ impl Supply {
 
 /// The nodes from which a volume with this affinity can be used.
 pub fn reach(nodes: &Nodes, affinity: Option<&NodeSelector>) -> NodeSet {
-    affinity.map_or_else(|| nodes.topology().all.clone(), |affinity| nodes.selected_by(affinity))
+    affinity.map_or_else(|| nodes.all().clone(), |affinity| nodes.selected_by(affinity))
 }
 
-/// One label with one value, as local volumes have it, needs no pass over a set of all nodes.
-fn selected(nodes: &Nodes, selector: &Selector) -> Vec<NodeId> {
-    match selector.0.as_slice() {
-        [only] if only.operator == Operator::In && only.values.len() == 1 => {
-            let domains = nodes.domains(&only.key);
-            domains.named(&only.values[0]).map(|domain| domains.members[domain].clone()).unwrap_or_default()
-        }
-        all => nodes.satisfying(all).ones().collect(),
-    }
+fn rank(volume: &Volume) -> (i64, &str) {
+    (volume.size, &volume.name)
 }

@@ -5,9 +5,10 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use slab::Slab;
 
-use super::postings::Postings;
-use crate::api::{Labels, Operator, Requirement, Selector};
+use super::by_label::ByLabel;
+use crate::api::{Labels, Selector};
 
 pub struct Row<T> {
     pub namespace: Arc<str>,
@@ -28,21 +29,20 @@ pub type RowId = u32;
 
 pub struct Table<T> {
     /// Boxed, so that growing the list never holds two copies of every row.
-    rows: Vec<Option<Box<Row<T>>>>,
-    vacant: Vec<RowId>,
+    rows: Slab<Box<Row<T>>>,
     names: HashMap<Arc<str>, BTreeMap<Arc<str>, RowId>>,
-    by_label: Postings,
+    by_label: ByLabel,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { rows: Vec::new(), vacant: Vec::new(), names: HashMap::default(), by_label: Postings::default() }
+        Self { rows: Slab::new(), names: HashMap::default(), by_label: ByLabel::default() }
     }
 }
 
 impl<T> Table<T> {
     pub fn row(&self, id: RowId) -> Option<&Row<T>> {
-        self.rows.get(id as usize)?.as_deref()
+        self.rows.get(id as usize).map(Box::as_ref)
     }
 
     pub fn id(&self, namespace: &str, name: &str) -> Option<RowId> {
@@ -54,7 +54,7 @@ impl<T> Table<T> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Row<T>> {
-        self.rows.iter().filter_map(Option::as_deref)
+        self.rows.iter().map(|(_, row)| row.as_ref())
     }
 
     pub fn with_prefix<'a>(&'a self, namespace: &str, prefix: &str) -> impl Iterator<Item = (RowId, &'a Row<T>)> {
@@ -63,53 +63,47 @@ impl<T> Table<T> {
         names.take_while(move |(name, _)| name.starts_with(prefix)).filter_map(|(_, &id)| Some((id, self.row(id)?)))
     }
 
-    /// The rows that match, in one namespace or in all. Starts from the shortest list that holds them.
+    /// The rows that match, in one namespace or in all, by id.
     pub fn matching(&self, namespace: Option<&str>, selector: &Selector) -> Vec<(RowId, &Row<T>)> {
-        let in_namespace = namespace.map(|namespace| self.names.get(namespace));
-        if matches!(in_namespace, Some(None)) {
-            return Vec::new();
-        }
-        let listed = selector.0.iter().filter(|requirement| requirement.operator == Operator::In);
-        let sized = listed.map(|requirement| (self.lists(requirement).map(<[_]>::len).sum::<usize>(), requirement));
-        let mut ids: Vec<RowId> = match (sized.min_by_key(|(size, _)| *size), in_namespace.flatten()) {
-            (Some((size, requirement)), names) if names.is_none_or(|names| size < names.len()) => {
-                self.lists(requirement).flatten().copied().collect()
-            }
-            (_, Some(names)) => names.values().copied().collect(),
-            (_, None) => (0..self.rows.len() as RowId).collect(),
+        let own = namespace.and_then(|namespace| self.names.get(namespace));
+        let most = if namespace.is_none() { usize::MAX } else { own.map_or(0, BTreeMap::len) };
+        let row = |&id: &RowId| Some((id, self.row(id)?));
+        let mut found: Vec<_> = match self.by_label.matching(selector, most) {
+            Some(ids) => ids
+                .iter()
+                .filter_map(row)
+                .filter(|(_, row)| namespace.is_none_or(|own| *row.namespace == *own))
+                .collect(),
+            // The namespace has fewer rows to look at.
+            None => own
+                .into_iter()
+                .flat_map(BTreeMap::values)
+                .filter_map(row)
+                .filter(|(_, row)| selector.matches(&row.labels))
+                .collect(),
         };
-        ids.sort_unstable();
-        ids.dedup();
-        let wanted = |row: &Row<T>| namespace.is_none_or(|own| *row.namespace == *own) && selector.matches(&row.labels);
-        ids.into_iter().filter_map(|id| Some((id, self.row(id).filter(|row| wanted(row))?))).collect()
-    }
-
-    fn lists<'a>(&'a self, requirement: &'a Requirement) -> impl Iterator<Item = &'a [RowId]> {
-        requirement.values.iter().map(|value| self.by_label.get((&requirement.key, value)))
+        found.sort_unstable_by_key(|(id, _)| *id);
+        found
     }
 
     /// Adds or replaces a row. A replaced row keeps its id, and its value is returned.
     pub fn put(&mut self, namespace: &str, name: &str, labels: Arc<Labels>, value: T) -> (RowId, Option<T>) {
-        if let Some(id) = self.id(namespace, name)
-            && let Some(row) = &mut self.rows[id as usize]
-        {
-            if row.labels != labels {
-                row.labels.iter().for_each(|label| self.by_label.remove(label, id));
-                labels.iter().for_each(|label| self.by_label.add(label, id));
+        if let Some(id) = self.id(namespace, name) {
+            let row = &mut self.rows[id as usize];
+            if !Arc::ptr_eq(&row.labels, &labels) {
+                self.by_label.remove(&row.labels, id);
+                self.by_label.add(&labels, id);
                 row.labels = labels;
             }
             return (id, Some(std::mem::replace(&mut row.value, value)));
         }
-        let id = self.vacant.pop().unwrap_or_else(|| {
-            self.rows.push(None);
-            self.rows.len() as RowId - 1
-        });
+        let id = self.rows.vacant_key() as RowId;
         let namespace =
             self.names.get_key_value(namespace).map_or_else(|| namespace.into(), |(key, _)| Arc::clone(key));
         let name: Arc<str> = name.into();
         self.names.entry(Arc::clone(&namespace)).or_default().insert(Arc::clone(&name), id);
-        labels.iter().for_each(|label| self.by_label.add(label, id));
-        self.rows[id as usize] = Some(Box::new(Row { namespace, name, labels, value }));
+        self.by_label.add(&labels, id);
+        self.rows.insert(Box::new(Row { namespace, name, labels, value }));
         (id, None)
     }
 
@@ -119,9 +113,8 @@ impl<T> Table<T> {
         if names.is_empty() {
             self.names.remove(namespace);
         }
-        let row = self.rows[id as usize].take()?;
-        row.labels.iter().for_each(|label| self.by_label.remove(label, id));
-        self.vacant.push(id);
+        let row = self.rows.try_remove(id as usize)?;
+        self.by_label.remove(&row.labels, id);
         Some((id, row.value))
     }
 }

@@ -1,13 +1,16 @@
-//! Nodes grouped by label, by taints and by driver: what turns a selector into a set.
+//! Views of the nodes: by label, by taints and by driver.
+//!
+//! Each is built on first use, and dropped only by a change that bears on it. So a burst of changes
+//! costs one rebuild, and a cordon none of what rests on labels.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::domains::Domains;
-use super::nodes::{Node, NodeSet, Nodes};
-use crate::api::{Name, NodeSelector, NodeTerm, Requirement, Taint};
+use super::nodes::{Node, NodeSet, NodeTraits, Nodes};
+use crate::api::{Name, Taint};
 
 /// Keys come from users' manifests, so the cache of them is bounded.
 const MOST_CACHED_KEYS: usize = 64;
@@ -27,109 +30,121 @@ pub struct DriverSpread {
     pub has_attach_limit: bool,
 }
 
-pub struct Topology {
-    pub all: NodeSet,
-    pub count: usize,
-    pub by_name: Arc<Domains>,
-    pub tainted: Vec<TaintGroup>,
+#[derive(Default)]
+pub struct Drivers {
     pub csi_nodes: usize,
-    pub drivers: HashMap<Name, DriverSpread>,
-    /// Some node comes from a platform that makes nodes on demand.
-    pub has_managed_nodes: bool,
-    by_key: RwLock<HashMap<Name, Arc<Domains>>>,
+    pub by_name: HashMap<Name, DriverSpread>,
 }
 
-impl Topology {
-    pub(super) fn new(slots: &[Node]) -> Self {
-        let by_name = Domains::new("node", slots, |node| Some(&node.name));
-        let mut tainted: Vec<TaintGroup> = Vec::new();
-        let mut groups = HashMap::default();
-        let mut drivers: HashMap<Name, DriverSpread> = HashMap::default();
-        for (id, node) in slots.iter().enumerate() {
-            for driver in node.drivers.iter().flatten() {
-                let spread = drivers.entry(driver.name.clone()).or_default();
-                spread.nodes.grow(slots.len());
-                spread.nodes.insert(id);
-                spread.with_topology += usize::from(driver.has_topology);
-                spread.has_attach_limit |= driver.attach_limit.is_some();
+#[derive(Default)]
+pub(super) struct Views {
+    by_name: OnceLock<Arc<Domains>>,
+    by_key: RwLock<HashMap<Name, Arc<Domains>>>,
+    tainted: OnceLock<Vec<TaintGroup>>,
+    drivers: OnceLock<Drivers>,
+}
+
+impl Views {
+    pub fn change_traits(&mut self, old: Option<&NodeTraits>, new: Option<&NodeTraits>) {
+        let (Some(old), Some(new)) = (old, new) else {
+            if old.is_some() || new.is_some() {
+                *self = Self::default();
             }
-            let Some(traits) = node.traits.as_ref().filter(|traits| traits.cordoned || !traits.taints.is_empty())
-            else {
-                continue;
-            };
-            let (cordoned, unready_since) = (traits.cordoned, traits.unready_since);
-            let group = *groups.entry((&traits.taints, cordoned, unready_since)).or_insert_with(|| {
-                let nodes = NodeSet::with_capacity(slots.len());
-                tainted.push(TaintGroup { taints: traits.taints.clone(), cordoned, unready_since, nodes });
-                tainted.len() - 1
-            });
-            tainted[group].nodes.insert(id);
+            return;
+        };
+        for (key, _) in old.labels.not_in(&new.labels).chain(new.labels.not_in(&old.labels)) {
+            self.by_key.get_mut().remove(key);
         }
-        Self {
-            all: by_name.labelled.clone(),
-            count: by_name.values.len(),
-            by_name: Arc::new(by_name),
-            tainted,
-            csi_nodes: slots.iter().filter(|node| node.drivers.is_some()).count(),
-            drivers,
-            has_managed_nodes: slots.iter().any(is_made_on_demand),
-            by_key: RwLock::default(),
+        if repulsion(old) != repulsion(new) {
+            self.tainted.take();
         }
+    }
+
+    pub fn change_drivers(&mut self) {
+        self.drivers.take();
     }
 }
 
-/// Karpenter, EKS Auto Mode and Fargate, GKE Autopilot and compute classes, virtual nodes.
-fn is_made_on_demand(node: &Node) -> bool {
-    node.name.starts_with("gk3-")
-        || ["karpenter.sh/nodepool", "cloud.google.com/compute-class"].iter().any(|key| node.label(key).is_some())
-        || matches!(node.label("eks.amazonaws.com/compute-type"), Some("auto" | "fargate"))
-        || node.label("type") == Some("virtual-kubelet")
+fn repulsion(traits: &NodeTraits) -> (&[Taint], bool, Option<i64>) {
+    (&traits.taints, traits.cordoned, traits.unready_since)
 }
 
 impl Nodes {
+    /// Each node as a domain of its own.
+    pub fn by_name(&self) -> &Arc<Domains> {
+        self.views.by_name.get_or_init(|| Arc::new(Domains::new("node", self.slots(), |node| Some(&node.name))))
+    }
+
+    pub fn all(&self) -> &NodeSet {
+        &self.by_name().labelled
+    }
+
     pub fn none(&self) -> NodeSet {
         NodeSet::with_capacity(self.slots().len())
     }
 
+    pub fn count(&self) -> usize {
+        self.by_name().values.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count() == 0
+    }
+
     pub fn domains(&self, key: &str) -> Arc<Domains> {
-        let cache = &self.topology().by_key;
-        if let Some(domains) = cache.read().get(key) {
+        if let Some(domains) = self.views.by_key.read().get(key) {
             return Arc::clone(domains);
         }
         let domains = Arc::new(Domains::new(key, self.slots(), |node| node.label(key)));
-        let mut cache = cache.write();
+        let mut cache = self.views.by_key.write();
         if cache.len() >= MOST_CACHED_KEYS {
             cache.clear();
         }
         Arc::clone(cache.entry(key.into()).or_insert(domains))
     }
 
-    pub fn satisfying<'a>(&self, requirements: impl IntoIterator<Item = &'a Requirement>) -> NodeSet {
-        let all = &self.topology().all;
-        let mut set = all.clone();
-        for requirement in requirements {
-            if set.is_clear() {
-                break;
-            }
-            set.intersect_with(&self.domains(&requirement.key).satisfying(requirement, all));
-        }
-        set
+    /// Whether a view is still the one that is handed out.
+    pub(super) fn is_current(&self, view: &Arc<Domains>) -> bool {
+        let is_same = |current: &Arc<Domains>| Arc::ptr_eq(current, view);
+        self.views.by_name.get().is_some_and(is_same) || self.views.by_key.read().get(&view.key).is_some_and(is_same)
     }
 
-    pub fn selected_by(&self, selector: &NodeSelector) -> NodeSet {
-        let mut set = self.none();
-        for term in selector.0.iter().filter(|term| !term.is_empty()) {
-            set.union_with(&self.matching_term(term));
-        }
-        set
+    pub fn tainted(&self) -> &[TaintGroup] {
+        self.views.tainted.get_or_init(|| taint_groups(self.slots()))
     }
 
-    fn matching_term(&self, term: &NodeTerm) -> NodeSet {
-        let topology = self.topology();
-        let mut set = self.satisfying(&term.labels.0);
-        for requirement in &term.fields {
-            set.intersect_with(&topology.by_name.satisfying(requirement, &topology.all));
-        }
-        set
+    pub fn drivers(&self) -> &Drivers {
+        self.views.drivers.get_or_init(|| drivers(self.slots()))
     }
+}
+
+fn taint_groups(slots: &[Node]) -> Vec<TaintGroup> {
+    let (mut groups, mut index) = (Vec::<TaintGroup>::new(), HashMap::default());
+    for (id, node) in slots.iter().enumerate() {
+        let Some(traits) = node.traits.as_ref().filter(|traits| traits.cordoned || !traits.taints.is_empty()) else {
+            continue;
+        };
+        let group = *index.entry(repulsion(traits)).or_insert_with_key(|&(taints, cordoned, unready_since)| {
+            let nodes = NodeSet::with_capacity(slots.len());
+            groups.push(TaintGroup { taints: taints.to_vec(), cordoned, unready_since, nodes });
+            groups.len() - 1
+        });
+        groups[group].nodes.insert(id);
+    }
+    groups
+}
+
+fn drivers(slots: &[Node]) -> Drivers {
+    let mut all = Drivers::default();
+    for (id, node) in slots.iter().enumerate() {
+        all.csi_nodes += usize::from(node.drivers.is_some());
+        for driver in node.drivers.iter().flatten() {
+            let spread = all.by_name.entry(driver.name.clone()).or_default();
+            spread.nodes.grow(slots.len());
+            spread.nodes.insert(id);
+            spread.with_topology += usize::from(driver.has_topology);
+            spread.has_attach_limit |= driver.attach_limit.is_some();
+        }
+    }
+    all
 }

@@ -43,12 +43,12 @@ impl Volumes {
         ours.map(|((_, claim), volume)| (claim.as_str(), volume.as_ref()))
     }
 
-    pub(super) fn set(&mut self, name: &str, volume: Option<Volume>) {
+    pub(super) fn set(&mut self, name: &str, volume: Option<Volume>, nodes: &Nodes) {
         if self.get(name) == volume.as_ref() {
             return;
         }
         if let Some(old) = self.by_name.remove(name) {
-            self.touch(&old);
+            self.set_free(&old, false, nodes);
             if let Some(key) =
                 reservation(&old).filter(|key| self.reserved.get(key).is_some_and(|held| held.name == name))
             {
@@ -60,16 +60,22 @@ impl Volumes {
             }
         }
         if let Some(volume) = volume.map(Arc::new) {
-            self.touch(&volume);
+            self.set_free(&volume, true, nodes);
             self.reserved.extend(reservation(&volume).map(|key| (key, Arc::clone(&volume))));
             *self.per_class.entry(volume.class.clone()).or_default() += 1;
             self.by_name.insert(name.into(), volume);
         }
     }
 
-    fn touch(&mut self, volume: &Volume) {
-        if volume.is_free() {
-            self.supplies.get_mut().remove(&volume.class);
+    /// Volumes are bound one after another while a database starts, and a rebuild would pass over them all.
+    fn set_free(&mut self, volume: &Arc<Volume>, is_free: bool, nodes: &Nodes) {
+        if !volume.is_free() {
+            return;
+        }
+        let supplies = self.supplies.get_mut();
+        match supplies.get_mut(&volume.class).and_then(Arc::get_mut).filter(|supply| supply.is_current(nodes)) {
+            Some(supply) => supply.set_free(volume, is_free, nodes),
+            None => drop(supplies.remove(&volume.class)),
         }
     }
 
@@ -80,9 +86,9 @@ impl Volumes {
         self.capacities.extend(capacity.map(|capacity| (key, capacity)));
     }
 
-    /// Built on first use after the class's free volumes or the nodes have changed.
+    /// Built on first use, and again after a change of capacities, or of the nodes that reach the volumes.
     pub fn supply(&self, class: &str, nodes: &Nodes) -> Arc<Supply> {
-        if let Some(supply) = self.supplies.read().get(class).filter(|supply| supply.is_built_on(nodes)) {
+        if let Some(supply) = self.supplies.read().get(class).filter(|supply| supply.is_current(nodes)) {
             return Arc::clone(supply);
         }
         let of_class = self.by_name.values().take(if self.any_of_class(class) { usize::MAX } else { 0 });

@@ -162,7 +162,7 @@ fn nodes_closed(problem: &Problem<'_>, shortfall: &Shortfall<'_>) -> String {
         }
     }
     let reasons = listed(reasons.iter().map(|(text, nodes)| format!("{nodes} {text}")), 5);
-    format!("0/{} nodes are available: {reasons}", problem.cluster.nodes.topology().count)
+    format!("0/{} nodes are available: {reasons}", problem.cluster.nodes.count())
 }
 
 fn reason(problem: &Problem<'_>, part: &Part<'_>, blocker: Blocker) -> String {

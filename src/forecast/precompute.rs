@@ -127,7 +127,7 @@ impl<'a> Builder<'a, '_> {
             tolerated.usable.union_with(&tolerated.resting);
             tolerated.untainted.union_with(&tolerated.resting);
         }
-        let (mut allowed, mut excluded) = (nodes.topology().all.clone(), Vec::new());
+        let (mut allowed, mut excluded) = (nodes.all().clone(), Vec::new());
         narrow(&mut allowed, &mut excluded, Blocker::Selector, &selected);
         narrow(&mut allowed, &mut excluded, Blocker::Taint, &tolerated.usable);
         let spreads = group.pod.spreads.iter().enumerate().filter(|(_, spread)| spread.hard);
@@ -201,7 +201,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn add_hopeless(&mut self, mut batch: Batch) {
-        batch.allowed.clone_from(&self.scene.cluster.nodes.topology().all);
+        batch.allowed.clone_from(self.scene.cluster.nodes.all());
         self.problem.hopeless.push(batch);
     }
 

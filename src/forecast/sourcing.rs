@@ -80,7 +80,7 @@ impl<'a> Sourcing<'a> {
 
     /// How many of `nodes` lack a driver that others run.
     pub fn nodes_without_driver(&self, scene: Scene<'_>, nodes: &NodeSet) -> usize {
-        let spread = self.driver.and_then(|driver| scene.cluster.nodes.topology().drivers.get(driver));
+        let spread = self.driver.and_then(|driver| scene.cluster.nodes.drivers().by_name.get(driver));
         spread.map_or(0, |spread| nodes.difference_count(&spread.nodes))
     }
 
@@ -112,8 +112,8 @@ impl<'a> Sourcing<'a> {
 
     /// Whether it is certain that no node runs a driver.
     pub fn is_driver_absent(scene: Scene<'_>, driver: &str) -> bool {
-        let topology = scene.cluster.nodes.topology();
-        topology.csi_nodes > 0 && !topology.drivers.contains_key(driver)
+        let drivers = scene.cluster.nodes.drivers();
+        drivers.csi_nodes > 0 && !drivers.by_name.contains_key(driver)
     }
 }
 

@@ -33,8 +33,7 @@ impl<'a> Stock<'a> {
                     spec,
                     supply: Arc::clone(&sourcing.supply),
                     class: wants.iter().position(|want| class_of(want) == sourcing.class_name).unwrap_or(wants.len()),
-                    provisioned_on: restricted
-                        .map(|nodes| nodes.unwrap_or_else(|| scene.cluster.nodes.topology().all.clone())),
+                    provisioned_on: restricted.map(|nodes| nodes.unwrap_or_else(|| scene.cluster.nodes.all().clone())),
                     largest: i64::MAX,
                     shared: HashMap::default(),
                 });
@@ -65,7 +64,7 @@ impl<'a> Stock<'a> {
         let largest = suitable.get(claims - 1).filter(|_| by_size_alone).map_or(i64::MAX, |volume| volume.size);
         let candidates = suitable.iter().filter(|volume| volume.size <= largest).count();
         let is_everywhere = |shelf: &Shelf| {
-            shelf.nodes.len() == scene.cluster.nodes.topology().count
+            shelf.nodes.len() == scene.cluster.nodes.count()
                 || !shelf.volumes.iter().any(|volume| volume.size <= largest && volume.suits(want.spec))
         };
         let is_determined = self.wants.len() == 1 && candidates == claims;

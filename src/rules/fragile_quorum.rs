@@ -43,7 +43,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
             }
             continue;
         }
-        let (hosts, zones) = (&nodes.topology().by_name, nodes.domains(case.subject.zone_key()));
+        let (hosts, zones) = (nodes.by_name(), nodes.domains(case.subject.zone_key()));
         let by_host = forecast
             .crowded_domain(index, hosts, fatal.into())
             .map(|found| (found, hosts, "node", "require anti-affinity across nodes"));

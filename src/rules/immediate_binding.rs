@@ -81,6 +81,6 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
 /// Prepared volumes usually are local, unless those that exist show otherwise.
 fn may_be_local(case: &Case<'_>, class: &str) -> bool {
     let cluster = case.scene.cluster;
-    let (supply, nodes) = (cluster.volumes.supply(class, &cluster.nodes), cluster.nodes.topology().count);
+    let (supply, nodes) = (cluster.volumes.supply(class, &cluster.nodes), cluster.nodes.count());
     nodes > 1 && (supply.shelves.is_empty() || supply.shelves.iter().any(|shelf| shelf.nodes.len() < nodes))
 }

@@ -22,7 +22,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
     let cluster = case.scene.cluster;
     let absent = |provisioner: &str, driver: &str| {
         let served = if provisioner == driver { String::new() } else { format!(", which serves {provisioner}") };
-        format!("none of the {} nodes runs the CSI driver {driver}{served}", cluster.nodes.topology().csi_nodes)
+        format!("none of the {} nodes runs the CSI driver {driver}{served}", cluster.nodes.drivers().csi_nodes)
     };
     if let Some(class) = case.class()
         && let Some(driver) = case.scene.settings.provisioners.driver(class, cluster)

@@ -91,7 +91,7 @@ fn impossible_term<'a>(pod: &PodSpec<'a>) -> Option<Words<'a>> {
 }
 
 fn explain<'a>(cluster: &Cluster, pod: &PodSpec<'a>, pin: Option<&Sourced<'a, Pin>>) -> Words<'a> {
-    let (nodes, total) = (&cluster.nodes, cluster.nodes.topology().count);
+    let (nodes, total) = (&cluster.nodes, cluster.nodes.count());
     let selected = selected_nodes(nodes, pod, pin.map(|pin| &pin.value));
     let pinned = pin.map(|pin| Selector::of(&pin.labels)).unwrap_or_default();
     if !selected.is_clear() {
@@ -165,7 +165,7 @@ fn nearest(nodes: &Nodes, requirement: &Requirement) -> String {
 }
 
 fn untolerated<'a>(cluster: &Cluster, pod: &PodSpec<'a>, selected: &NodeSet, pinned: &Selector) -> Words<'a> {
-    let groups = cluster.nodes.topology().tainted.iter().filter(|group| !group.nodes.is_disjoint(selected));
+    let groups = cluster.nodes.tainted().iter().filter(|group| !group.nodes.is_disjoint(selected));
     let causes = groups.map(|group| {
         let nodes = group.nodes.intersection_count(selected);
         Tolerated::untolerated(pod, group)

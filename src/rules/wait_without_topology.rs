@@ -72,12 +72,12 @@ fn evidence(case: &Case<'_>, class: &Class) -> Option<Evidence> {
     if class.allowed.is_some() || reach.is_some_and(|reach| reach != Reach::Everywhere) {
         return None;
     }
-    let topology = cluster.nodes.topology();
-    let spread = provisioners.driver(class, cluster).and_then(|driver| topology.drivers.get(driver));
+    let drivers = cluster.nodes.drivers();
+    let spread = provisioners.driver(class, cluster).and_then(|driver| drivers.by_name.get(driver));
     match (reach, spread) {
         (Some(_), _) => Some(Evidence::Table),
-        (None, Some(spread)) if spread.with_topology == 0 && spread.nodes.count_ones(..) == topology.csi_nodes => {
-            Some(Evidence::Nodes(topology.csi_nodes))
+        (None, Some(spread)) if spread.with_topology == 0 && spread.nodes.count_ones(..) == drivers.csi_nodes => {
+            Some(Evidence::Nodes(drivers.csi_nodes))
         }
         _ => None,
     }

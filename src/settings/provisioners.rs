@@ -118,7 +118,7 @@ impl Provisioners {
             Some((driver, since)) => cluster.is_at_least(since.0).then_some(driver),
             None => {
                 let is_seen =
-                    || cluster.drivers.contains_key(name) || cluster.nodes.topology().drivers.contains_key(name);
+                    || cluster.drivers.contains_key(name) || cluster.nodes.drivers().by_name.contains_key(name);
                 (known.csi || is_seen()).then_some(name)
             }
         }

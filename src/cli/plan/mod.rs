@@ -100,9 +100,8 @@ fn lost_nodes(state: &State, arrivals: &Arrivals<'_>, names: &[String]) -> Resul
         .chain([ZONE.into()])
         .collect();
     keys.dedup();
-    let kinds: Vec<_> = std::iter::once(nodes.topology().by_name.clone())
-        .chain(keys.into_iter().map(|key| nodes.domains(&key)))
-        .collect();
+    let kinds: Vec<_> =
+        std::iter::once(nodes.by_name().clone()).chain(keys.into_iter().map(|key| nodes.domains(&key))).collect();
     let mut lost = nodes.none();
     for name in names {
         let Some((domains, domain)) = kinds.iter().find_map(|domains| Some((domains, domains.named(name)?))) else {

@@ -162,7 +162,7 @@ fn lay_out(scene: Scene<'_>, zones: &Domains, spots: &[Spot], components: &[Comp
             [usize::from(!spot.is_running)] += 1;
     }
     let mut all: BTreeMap<Option<&Name>, Zone> = BTreeMap::new();
-    for id in nodes.topology().all.ones() {
+    for id in nodes.all().ones() {
         let name = zones.of(id).map(|zone| &zones.values[zone]);
         let empty = || Zone {
             name: name.cloned(),

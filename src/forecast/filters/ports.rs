@@ -17,6 +17,6 @@ pub fn limit<'a>(context: Context<'a, '_>, part: usize) -> Option<Limit<'a>> {
         !context.is_evictable(id) && cluster.pods.table.row(id).is_some_and(|pod| clash(&pod.footprint.host_ports))
     });
     let members = context.parts_where(|other| clash(&other.group.pod.containers.host_ports));
-    let nodes = Arc::clone(&cluster.nodes.topology().by_name);
+    let nodes = Arc::clone(cluster.nodes.by_name());
     Some(Limit::new(Rule::Port(first.port), part, context.member(part).group.replicas.field, nodes, members, pods))
 }

@@ -28,7 +28,7 @@ impl<'a> Room<'a> {
         requests: impl Iterator<Item = &'r Resources>,
         drivers: impl Iterator<Item = &'r str>,
     ) -> Self {
-        let known = &scene.cluster.nodes.topology().drivers;
+        let known = &scene.cluster.nodes.drivers().by_name;
         let asked = requests.flat_map(Resources::iter).filter(|(_, amount)| *amount > 0);
         let limited = drivers.filter(|driver| known.get(*driver).is_some_and(|driver| driver.has_attach_limit));
         let mut dimensions = Vec::with_capacity(4);

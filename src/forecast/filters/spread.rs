@@ -18,7 +18,7 @@ pub fn limits<'a>(context: Context<'a, '_>, index: usize) -> Vec<Limit<'a>> {
         if pods.iter().any(|&pod| context.is_evictable(pod)) {
             continue;
         }
-        let mut counted = if spread.honors_affinity { part.selected.clone() } else { nodes.topology().all.clone() };
+        let mut counted = if spread.honors_affinity { part.selected.clone() } else { nodes.all().clone() };
         if spread.honors_taints {
             counted.intersect_with(&part.tolerated);
         }

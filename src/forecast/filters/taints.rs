@@ -17,10 +17,9 @@ pub struct Tolerated {
 
 impl Tolerated {
     pub fn new(cluster: &Cluster, pod: &PodSpec<'_>) -> Self {
-        let topology = cluster.nodes.topology();
-        let mut all =
-            Self { untainted: topology.all.clone(), usable: topology.all.clone(), resting: cluster.nodes.none() };
-        for group in &topology.tainted {
+        let nodes = &cluster.nodes;
+        let mut all = Self { untainted: nodes.all().clone(), usable: nodes.all().clone(), resting: nodes.none() };
+        for group in nodes.tainted() {
             let is_tainted = Self::untolerated(pod, group).next().is_some();
             if !is_tainted && (!group.cordoned || tolerates(pod, &Taint::no_schedule(Taint::CORDON))) {
                 continue;
