@@ -10,7 +10,7 @@ use support::webhook::Webhook;
 
 const INCIDENTS: [&str; 5] = ["1-waiting-class", "2-empty-term", "3-dead-scheduler", "4-shared-zone", "5-soft-spread"];
 
-fn main() -> std::io::Result<()> {
+fn main() {
     println!("Starting etcd, kube-apiserver and Plimsoll on loopback, with the nodes of examples/cluster.yaml");
     let plane = Plane::start();
     plane.add_crds(&["TidbCluster", "NebulaCluster"]);
@@ -18,10 +18,9 @@ fn main() -> std::io::Result<()> {
     let _webhook = Webhook::on(&plane);
     for incident in INCIDENTS {
         let file = format!("examples/incidents/{incident}.yaml");
-        let manifest = std::fs::read_to_string(support::path(&file))?;
+        let manifest = support::read(&file);
         let outcome = plane.kubectl("apply --dry-run=server -f -", &manifest);
         println!("\n{}\n$ kubectl apply --dry-run=server -f {file}", manifest.lines().next().unwrap_or_default());
         print!("{}{}", outcome.stderr.replace("STDIN", &file), outcome.stdout);
     }
-    Ok(())
 }

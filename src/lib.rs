@@ -1,12 +1,6 @@
 //! Plimsoll forecasts whether a database's pods will get nodes and volumes.
 //!
-//! ```text
-//! review or file -> workload -> forecast -> rules -> policy -> admission or cli
-//!                                  ^   \--> patch
-//! watches or snapshot -> cluster --/
-//! ```
-//!
-//! Only [`live`], [`server`] and [`cli`] do I/O.
+//! Only [`live`], [`server`] and [`cli`] do I/O. `docs/architecture.md` shows the way through the rest.
 
 pub mod admission;
 pub mod api;
@@ -18,6 +12,7 @@ pub mod live;
 pub mod manifest;
 pub mod patch;
 pub mod policy;
+pub mod request;
 pub mod rules;
 pub mod server;
 pub mod settings;

@@ -82,4 +82,5 @@ jobs:
           kubectl kustomize manifests >dist/install.yaml
           helm package manifests/chart --destination dist
           (cd dist && sha256sum -- * >../SHA256SUMS)
-          gh release create "$GITHUB_REF_NAME" dist/* SHA256SUMS --notes-file CHANGELOG.md
+          awk -v version="${GITHUB_REF_NAME#v}" '/^## / { inside = $2 == version; next } inside' CHANGELOG.md >notes.md
+          gh release create "$GITHUB_REF_NAME" dist/* SHA256SUMS --notes-file notes.md

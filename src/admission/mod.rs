@@ -11,7 +11,8 @@ use crate::cluster::{Kind, Kinds};
 use crate::forecast::Scene;
 use crate::json::{Doc, Json, Path, Shape};
 use crate::patch::{self, Edits};
-use crate::policy::{self, Judgement, Request};
+use crate::policy::{self, Judgement};
+use crate::request::Request;
 use crate::workload::{self, Adapter, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

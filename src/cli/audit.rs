@@ -5,7 +5,8 @@ use super::report::{Entry, Report};
 use super::state::State;
 use super::{Failure, Status};
 use crate::forecast::Scene;
-use crate::policy::{self, Request};
+use crate::policy;
+use crate::request::Request;
 use crate::settings::Settings;
 
 pub fn run(common: &Common, settings: &Settings, listing: Listing) -> Result<Status, Failure> {
@@ -14,7 +15,7 @@ pub fn run(common: &Common, settings: &Settings, listing: Listing) -> Result<Sta
     let scene = Scene::new(&state.snapshot.cluster, settings);
     let mut report = Report::new(scene, 0, &[]);
     for subject in state.snapshot.audited(only, settings) {
-        let judgement = policy::judge(scene, Request { is_audit: true, ..Request::new(&subject, None) });
+        let judgement = policy::judge(scene, Request::audit(&subject));
         report.findings.extend(judgement.findings.iter().map(|finding| Entry::of_finding(&subject, finding, None)));
         report.objects += 1;
     }

@@ -3,6 +3,7 @@
 mod args;
 mod audit;
 mod check;
+mod explain;
 mod fix;
 mod input;
 mod link;
@@ -18,7 +19,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::rules;
 use crate::settings::Settings;
 use args::{Cli, Command, Common};
 
@@ -70,7 +70,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Status, Failure> {
         Command::Fix { files, live, write } => fix::run(common, &settings(common)?, &files, live, write),
         Command::Audit { output, .. } => audit::run(common, &settings(common)?, output),
         Command::Snapshot { .. } => snapshot::run(common, &settings(common)?),
-        Command::Explain { rule, all } => output::print(&explain(rule.as_deref(), all)?).map(|()| Status::Passes),
+        Command::Explain { rule, all } => output::print(&explain::text(rule.as_deref(), all)?).map(|()| Status::Passes),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "plimsoll", &mut script);
@@ -83,14 +83,4 @@ fn settings(common: &Common) -> Result<Settings, Failure> {
     let Some(path) = &common.settings else { return Ok(Settings::default()) };
     let source = std::fs::read_to_string(path).map_err(|error| Failure(format!("{}: {error}", path.display())))?;
     Settings::parse(&source).map_err(|error| Failure(format!("{}:{error}", path.display())))
-}
-
-fn explain(name: Option<&str>, all: bool) -> Result<String, Failure> {
-    let Some(name) = name else {
-        let list = || rules::ALL.iter().map(|rule| format!("{:<25}{}\n", rule.name, rule.summary)).collect();
-        return Ok(if all { rules::reference() } else { list() });
-    };
-    rules::named(name.trim_matches(['[', ']']))
-        .map(rules::Rule::page)
-        .ok_or_else(|| Failure(format!("{name:?}: {}", rules::no_such_rule(name))))
 }

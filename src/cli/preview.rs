@@ -8,7 +8,7 @@ use super::state::State;
 use crate::forecast::Scene;
 use crate::json::{Doc, Json};
 use crate::patch::{self, Note};
-use crate::policy::Request;
+use crate::request::Request;
 use crate::settings::Settings;
 use crate::workload::{Schema, Subject};
 

@@ -14,8 +14,8 @@ mod select;
 mod storage;
 mod supply;
 mod table;
-mod topology;
 mod version;
+mod views;
 mod volumes;
 
 use std::borrow::Cow;
@@ -32,8 +32,8 @@ pub use schedulers::Liveness;
 pub use storage::{Claim, Class, NO_PROVISIONER, Volume};
 pub use supply::{Shelf, Supply, reach};
 pub use table::{Row, RowId};
-pub use topology::TaintGroup;
 pub use version::Version;
+pub use views::TaintGroup;
 
 use crate::api::{Labels, Name, NodeSelector, Resources, Taint, timestamp};
 use crate::json::Json;

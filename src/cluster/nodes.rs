@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::table::RowId;
-use super::topology::Views;
+use super::views::Views;
 use crate::api::{Labels, Name, Resource, Resources, Taint, names, timestamp};
 use crate::json::Json;
 
@@ -107,7 +107,7 @@ impl Node {
 
     /// Karpenter, EKS Auto Mode and Fargate, GKE Autopilot and compute classes, virtual nodes.
     fn is_made_on_demand(&self) -> bool {
-        (self.traits.is_some() && self.name.starts_with("gk3-"))
+        self.name.starts_with("gk3-")
             || ["karpenter.sh/nodepool", "cloud.google.com/compute-class"].iter().any(|key| self.label(key).is_some())
             || matches!(self.label("eks.amazonaws.com/compute-type"), Some("auto" | "fargate"))
             || self.label("type") == Some("virtual-kubelet")
@@ -152,10 +152,11 @@ impl Nodes {
         }
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(Node::default());
-            self.views = Views::default();
+            self.views.reset();
             self.slots.len() - 1
         });
         self.slots[id].name = name.into();
+        self.on_demand += usize::from(self.slots[id].is_made_on_demand());
         self.ids.insert(name.into(), id);
         id
     }
@@ -163,6 +164,7 @@ impl Nodes {
     fn release_if_unused(&mut self, id: NodeId) {
         let node = &self.slots[id];
         if node.traits.is_none() && node.drivers.is_none() && node.load.is_empty() {
+            self.on_demand -= usize::from(node.is_made_on_demand());
             self.ids.remove(&std::mem::take(&mut self.slots[id]).name);
             self.vacant.push(id);
         }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::domains::Domains;
 use super::nodes::{NodeId, NodeSet, Nodes};
 use super::storage::{Capacity, Volume};
-use crate::api::{NodeSelector, Selector};
+use crate::api::{Name, NodeSelector, Selector};
 
 /// Free volumes that the same nodes can reach, smallest first.
 pub struct Shelf {
@@ -38,8 +37,10 @@ pub struct Supply {
     pub shared: Vec<usize>,
     pub pools: Vec<Pool>,
     at_node: Vec<Vec<usize>>,
-    /// The views of the nodes that say who reaches what.
-    built_on: Vec<Arc<Domains>>,
+    /// By the clock of the nodes' views.
+    built_at: u64,
+    /// The labels of nodes that say who reaches what.
+    keys: HashSet<Name>,
 }
 
 impl Supply {
@@ -48,7 +49,7 @@ impl Supply {
         capacities: impl Iterator<Item = &'c Capacity>,
         nodes: &Nodes,
     ) -> Self {
-        let mut supply = Self { built_on: vec![Arc::clone(nodes.by_name())], ..Self::default() };
+        let mut supply = Self { built_at: nodes.views.now(), ..Self::default() };
         // Affinities are interned, so their addresses tell them apart.
         let mut by_affinity: HashMap<_, Vec<Arc<Volume>>> = HashMap::default();
         for volume in free {
@@ -75,7 +76,7 @@ impl Supply {
     }
 
     pub(super) fn is_current(&self, nodes: &Nodes) -> bool {
-        self.built_on.iter().all(|view| nodes.is_current(view))
+        nodes.views.is_unchanged_since(self.built_at, &self.keys)
     }
 
     /// Adds a volume or takes it away, which leaves the supply as if it had been built anew.
@@ -112,7 +113,7 @@ impl Supply {
         match volume.affinity.as_deref().map(|affinity| affinity.0.as_slice()) {
             Some([term]) if term.fields.is_empty() && !term.is_empty() => self.selected(&term.labels, nodes),
             terms => {
-                terms.into_iter().flatten().for_each(|term| self.rest_on(&term.labels, nodes));
+                terms.into_iter().flatten().for_each(|term| self.rest_on(&term.labels));
                 reach(nodes, volume.affinity.as_deref()).ones().collect()
             }
         }
@@ -120,7 +121,7 @@ impl Supply {
 
     /// One label with one value, as local volumes have it, needs no pass over a set of all nodes.
     fn selected(&mut self, selector: &Selector, nodes: &Nodes) -> Vec<NodeId> {
-        self.rest_on(selector, nodes);
+        self.rest_on(selector);
         match selector.0.as_slice() {
             [only] if let Some(value) = only.single_value() => {
                 let domains = nodes.domains(&only.key);
@@ -130,13 +131,8 @@ impl Supply {
         }
     }
 
-    fn rest_on(&mut self, selector: &Selector, nodes: &Nodes) {
-        for requirement in &selector.0 {
-            // The first view is by name, whatever a label is called.
-            if self.built_on[1..].iter().all(|view| view.key != requirement.key) {
-                self.built_on.push(nodes.domains(&requirement.key));
-            }
-        }
+    fn rest_on(&mut self, selector: &Selector) {
+        self.keys.extend(selector.0.iter().map(|requirement| requirement.key.clone()));
     }
 
     pub fn shelves_at(&self, node: NodeId) -> &[usize] {

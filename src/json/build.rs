@@ -15,17 +15,13 @@ impl Doc {
         // One check of the whole input is faster than one for each string.
         let text = std::str::from_utf8(bytes).map_err(serde_json::Error::custom)?;
         let mut doc = Self {
-            text: String::with_capacity(text.len() + text.len() / 4),
+            text: String::with_capacity(text.len()),
             nodes: Vec::with_capacity((text.len() / 12).min(4096)),
             ..Self::default()
         };
-        // Likewise one copy: a string without escapes then stays where it is.
-        doc.text.push_str(text);
-        doc.source = text.as_ptr().addr()..text.as_ptr().addr() + text.len();
         let mut input = serde_json::Deserializer::from_str(text);
         doc.value_seed(Slice::default()).deserialize(&mut input)?;
         input.end()?;
-        doc.source = 0..0;
         Ok(doc)
     }
 
@@ -68,13 +64,9 @@ impl Doc {
     }
 
     pub(super) fn store(&mut self, text: &str) -> Slice {
-        let (address, len) = (text.as_ptr().addr(), text.len() as u32);
-        if self.source.contains(&address) {
-            return Slice { start: (address - self.source.start) as u32, len };
-        }
         let start = self.text.len() as u32;
         self.text.push_str(text);
-        Slice { start, len }
+        Slice { start, len: text.len() as u32 }
     }
 
     pub(super) fn push(&mut self, key: Slice, shape: Shape, text: Slice) -> usize {

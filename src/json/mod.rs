@@ -64,8 +64,6 @@ pub enum Origin {
 #[derive(Debug, Default)]
 pub struct Doc {
     text: String,
-    /// While JSON is being parsed: the addresses of the input, with a copy of which `text` begins.
-    source: Range<usize>,
     nodes: Vec<Node>,
     /// It is a user's file or an edit of one, and not the API server's word.
     is_manifest: bool,

@@ -95,7 +95,7 @@ impl Api {
     }
 
     async fn stream(&self, url: String) -> Result<impl AsyncBufRead + Unpin + use<>, ApiError> {
-        let request = Request::get(url).body(Vec::new()).map_err(ApiError::other)?;
+        let request = Request::get(url).header(header::ACCEPT, JSON).body(Vec::new()).map_err(ApiError::other)?;
         in_time(self.0.request_stream(request)).await.map(Box::pin)
     }
 

@@ -21,7 +21,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub const NODE_WEIGHT: usize = 64;
+    const NODE_WEIGHT: usize = 64;
 
     pub fn scalar(shape: Shape, text: String, value: Range<usize>) -> Self {
         let place = Place { key: value.start..value.start, value, ..Place::default() };
@@ -52,7 +52,7 @@ impl Tree {
         doc
     }
 
-    pub fn write(&self, doc: &mut Doc) {
+    fn write(&self, doc: &mut Doc) {
         let at = doc.open(&self.key, self.shape, &self.text, self.place.clone());
         self.children.iter().for_each(|child| child.write(doc));
         doc.close(at);

@@ -5,7 +5,7 @@ use crate::api::{DEFAULT_SCHEDULER, HOSTNAME, PodTerm};
 use crate::cluster::Kind;
 use crate::forecast::{Census, Demand, Forecast, Scene, Verdict, usable_nodes};
 use crate::json::Json;
-use crate::policy::Request;
+use crate::request::Request;
 use crate::workload::{Group, Role, vendor_scheduler};
 
 /// Each further trial is a forecast, and an object sets the number of its components.

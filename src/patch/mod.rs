@@ -12,7 +12,7 @@ pub use record::{PATCH, PATCHED, PatchKind, declining};
 use crate::api::{DEFAULT_SCHEDULER, Name};
 use crate::forecast::Scene;
 use crate::json::Path;
-use crate::policy::{self, Request};
+use crate::request::Request;
 use crate::rules::describe_dead_scheduler;
 use crate::text::listed;
 use crate::workload::{Group, Subject};
@@ -43,7 +43,7 @@ pub fn mutate<'a>(scene: Scene<'a>, request: Request<'a>) -> Mutation<'a> {
     let record = match request.old {
         // Also in warn mode and for controllers: losing a patch restarts a database as surely as gaining one.
         Some(old) => carry::forward(subject, old, &mut mutation),
-        None if scene.settings.enforces(subject.namespace) && !policy::is_exempt(request) => {
+        None if scene.settings.enforces(subject.namespace) && !request.is_exempt() => {
             add_new(scene, request, false, &mut mutation)
         }
         None => None,
@@ -56,7 +56,7 @@ pub fn mutate<'a>(scene: Scene<'a>, request: Request<'a>) -> Mutation<'a> {
 pub fn suggest<'a>(scene: Scene<'a>, request: Request<'a>) -> Mutation<'a> {
     let mut mutation = Mutation::none(request.subject);
     // Without nodes it could only add preferences, and admission would then never add more.
-    if !policy::is_exempt(request) && !scene.cluster.nodes.is_empty() {
+    if !request.is_exempt() && !scene.cluster.nodes.is_empty() {
         add_new(scene, request, true, &mut mutation);
     }
     mutation

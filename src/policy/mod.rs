@@ -1,50 +1,18 @@
 //! The one place where a finding becomes a denial, a warning or nothing.
 
 mod before;
-mod exemption;
 mod fold;
 
-pub use exemption::{ADD_ON, is_exempt};
 pub use fold::folded;
 
 use crate::cluster::{Kind, Kinds};
 use crate::forecast::{Demand, Forecast, Scene, Verdict};
 use crate::patch;
+use crate::request::Request;
 use crate::rules::{self, Case, Cure, Finding, Severity};
 use crate::settings::Level;
 use crate::workload::{ALLOW, Body, Subject};
 use before::Before;
-
-/// An object to judge.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub subject: &'a Subject<'a>,
-    /// What an update replaces.
-    pub old: Option<&'a Subject<'a>>,
-    pub user: &'a str,
-    /// Groups of the same database in other objects that arrive with this one.
-    pub companions: &'a [Demand<'a>],
-    pub is_audit: bool,
-}
-
-impl<'a> Request<'a> {
-    pub fn new(subject: &'a Subject<'a>, old: Option<&'a Subject<'a>>) -> Self {
-        Self { subject, old, user: "", companions: &[], is_audit: false }
-    }
-
-    pub fn demands(&self) -> Vec<Demand<'a>> {
-        let own = self.subject.workload().map(|workload| Demand::all(workload, self.old.and_then(Subject::workload)));
-        let mut demands = own.unwrap_or_default();
-        demands.extend(self.companions);
-        demands
-    }
-
-    pub fn case(&self, scene: Scene<'a>) -> Case<'a> {
-        let mut case = Case::new(scene, self.subject, self.old, self.demands());
-        case.is_audit = self.is_audit;
-        case
-    }
-}
 
 #[derive(Default)]
 pub struct Judgement {
@@ -70,7 +38,7 @@ pub fn judge(scene: Scene<'_>, request: Request<'_>) -> Judgement {
     if request.subject.is_being_deleted() || is_status_write(request) {
         return Judgement::default();
     }
-    let case = request.case(scene);
+    let case = Case::of(scene, request);
     let mut judgement = Judgement { verdict: case.forecast.as_ref().map(Forecast::verdict), ..Judgement::default() };
     let (namespace, mut before) = (request.subject.namespace, None);
     for mut finding in rules::check(&case) {
@@ -141,7 +109,7 @@ fn leniency(
         " (until cordoned or unready nodes are back)"
     } else if finding.cure == Cure::Nodes && scene.can_add_nodes() {
         " (unless the autoscaler adds a node)"
-    } else if (!is_held_to_all && finding.cure != Cure::Nothing) || is_exempt(request) {
+    } else if (!is_held_to_all && finding.cure != Cure::Nothing) || request.is_exempt() {
         ""
     } else if is_older() {
         " (as before this update)"

@@ -5,6 +5,7 @@ use crate::api::ClaimSpec;
 use crate::cluster::Class;
 use crate::forecast::{Demand, Forecast, Member, Obstacle, Scene, Sourcing};
 use crate::json::Json;
+use crate::request::Request;
 use crate::workload::{Body, Subject};
 
 pub struct Case<'a> {
@@ -65,6 +66,10 @@ impl<'a> Case<'a> {
         };
         let forecast = subject.workload().map(|_| Forecast::new(scene, subject.namespace, &demands));
         Self { scene, subject, old, is_audit: false, demands, forecast, own_sourcing }
+    }
+
+    pub fn of(scene: Scene<'a>, request: Request<'a>) -> Self {
+        Self { is_audit: request.is_audit, ..Self::new(scene, request.subject, request.old, request.demands()) }
     }
 
     pub fn class(&self) -> Option<&'a Class> {

@@ -29,6 +29,7 @@ mod zone_mismatch;
 pub use case::Case;
 pub use dead_scheduler::describe as describe_dead_scheduler;
 pub use finding::{Cure, Finding, Severity};
+pub use rolling_restart::RULE as ROLLING_RESTART;
 
 use crate::cluster::Kinds;
 use finding::Report;

@@ -13,7 +13,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use tokio::io::{AsyncRead, AsyncWrite, BufWriter};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 use tokio_rustls::TlsAcceptor;
@@ -28,8 +28,6 @@ const MOST_STREAMS: u32 = 64;
 /// What an HTTP/2 stream may have sent unread. Its connection allows that to every stream, so none blocks another.
 const WINDOW_BYTES: u32 = 64 << 10;
 const HEAD_BYTES: usize = 64 << 10;
-/// Holds an ordinary answer; a larger write passes it by.
-const WRITE_BYTES: usize = 2 << 10;
 
 pub trait Responder:
     Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
@@ -135,8 +133,7 @@ async fn connect(
     let _ = stream.set_nodelay(true);
     match tls {
         None => speak_http(stream, service, watcher, requests).await,
-        // rustls would call `writev`, which costs the kernel more than the buffer's one `send`.
-        Some(tls) => match tls.accept(BufWriter::with_capacity(WRITE_BYTES, stream)).await {
+        Some(tls) => match tls.accept(stream).await {
             Ok(stream) => speak_http(stream, service, watcher, requests).await,
             Err(error) => tracing::debug!(error = error.to_string(), "TLS handshake failed"),
         },

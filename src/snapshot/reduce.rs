@@ -9,7 +9,7 @@ use crate::cluster::Cluster;
 use crate::json::Doc;
 use crate::manifest::Fault;
 use crate::patch::{PATCH, PATCHED};
-use crate::policy::ADD_ON;
+use crate::request::ADD_ON;
 use crate::settings::Settings;
 use crate::workload::{self, ALLOW, DATABASE, Subject};
 

@@ -3,7 +3,8 @@
 use plimsoll::admission::{Decision, Hook, Review};
 use plimsoll::forecast::{Scene, Verdict};
 use plimsoll::json::Doc;
-use plimsoll::policy::Request;
+use plimsoll::request::Request;
+use plimsoll::rules::Case;
 use plimsoll::settings::Settings;
 use plimsoll::snapshot::Snapshot;
 use plimsoll::workload::Subject;
@@ -109,7 +110,10 @@ impl World {
         let ((snapshot, settings), object, old) = (self.load(), doc(object), old.map(doc));
         let read = |doc| Subject::read(Doc::root(doc), "db", &settings).unwrap();
         let (subject, old) = (read(&object), old.as_ref().map(read));
-        Request::new(&subject, old.as_ref()).case(Scene::new(&snapshot.cluster, &settings)).forecast.unwrap().verdict()
+        Case::of(Scene::new(&snapshot.cluster, &settings), Request::new(&subject, old.as_ref()))
+            .forecast
+            .unwrap()
+            .verdict()
     }
 
     pub fn create(&self, object: &Value) -> Admission {
@@ -195,6 +199,7 @@ impl Admission {
 
     #[track_caller]
     pub fn without(self, rule: &str) -> Self {
+        assert!(plimsoll::rules::named(rule).is_some(), "there is no rule {rule}");
         assert!(self.warnings.iter().all(|warning| !warning.starts_with(&format!("[{rule}]"))), "{:#?}", self.warnings);
         self.admitted()
     }
@@ -238,4 +243,28 @@ pub fn asking(resources: &str) -> String {
 
 pub fn autoscaler() -> Value {
     namespaced("v1", "ConfigMap", "cluster-autoscaler-status")
+}
+
+/// What a component or pod spec asks for, as "apart/zones".
+pub fn strength(own: &Value) -> String {
+    let anti =
+        if own["affinity"]["podAntiAffinity"].is_null() { "additionalPodAntiAffinity" } else { "podAntiAffinity" };
+    let has = |list: &Value, key: &str| list.to_string().contains(&format!("\"topologyKey\":\"{key}\""));
+    let (required, preferred) =
+        (&own["affinity"][anti][plimsoll::api::REQUIRED], &own["affinity"][anti][plimsoll::api::PREFERRED]);
+    let level = |hard: &Value, key| {
+        if has(hard, key) {
+            "hard"
+        } else if has(preferred, key) {
+            "soft"
+        } else {
+            "none"
+        }
+    };
+    format!("{}/{}", level(required, HOST), level(&own["topologySpreadConstraints"], ZONE))
+}
+
+/// `ScheduleAnyway` over zones, for the pods with a label.
+pub fn soft_spread(label: &str) -> String {
+    spread("ScheduleAnyway", "").replace("app: kv", label)
 }

@@ -4,8 +4,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
-use crate::admit::doc;
-use crate::commands::{Desk, example_text, findings};
+use crate::admit::{doc, soft_spread};
+use crate::desk::{Desk, findings};
 use crate::support::objects::*;
 
 #[track_caller]
@@ -119,9 +119,8 @@ fn a_manifest_with_managed_fields_is_fixed_like_one_without() {
 
 #[test]
 fn a_repair_does_not_make_fix_overrule_the_users_anti_affinity() {
-    let spread = "{maxSkew: 1, topologyKey: ZONE, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {cnpg.io/cluster: pg}}}";
-    let manifest = postgres("gp3")
-        .spec(&format!("{{affinity: {{podAntiAffinityType: preferred}}, topologySpreadConstraints: [{spread}]}}"));
+    let manifest =
+        postgres("gp3").spec("affinity: {podAntiAffinityType: preferred}").spec(&soft_spread("cnpg.io/cluster: pg"));
     let fixed = Desk::new().run("fix - --cluster cluster.yaml --write", &manifest.to_string()).ok().json();
     assert_eq!(fixed["spec"]["topologySpreadConstraints"][0]["whenUnsatisfiable"], "DoNotSchedule");
     assert_eq!(fixed["spec"]["affinity"], manifest["spec"]["affinity"]);

@@ -214,6 +214,7 @@ fn what_is_not_modelled_is_at_risk() {
         "runtimeClassName: kata",
         "schedulerName: volcano",
         "schedulingGates: [{name: wait}]",
+        "resourceClaims: [{name: gpu, resourceClaimName: gpu}]",
         "volumes: [{name: v, persistentVolumeClaim: {claimName: later}}]",
     ] {
         assert_eq!(on_one_node(pod), AtRisk, "{pod}");

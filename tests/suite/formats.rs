@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use crate::admit::*;
-use crate::commands::{Desk, findings};
-use crate::patches::strength;
+use crate::desk::{Desk, findings};
 use crate::support::objects::*;
 
 #[test]

@@ -8,10 +8,9 @@ use plimsoll::json::Doc;
 use serde_json::{Value, json};
 
 use crate::admit::*;
-use crate::commands::example_text;
 use crate::model::Model;
-use crate::properties::seeds;
 use crate::support::objects::*;
+use crate::support::seeds;
 
 fn odd_value(rng: &mut Rng, old: &Value) -> Value {
     let numbers = [json!(0), json!(-1), json!(2), json!(i32::MAX), json!(u64::MAX), json!(1e300)];
@@ -69,8 +68,9 @@ fn no_review_and_no_cluster_object_panics() {
     ];
     for seed in seeds(600) {
         let (model, rng) = (Model::random(seed), &mut Rng::with_seed(seed));
-        let start = model.earlier().and_then(|earlier| crate::model::random_placement(&earlier, rng));
-        let mut world = model.world(&start.unwrap_or_default()).and(extras.iter().filter(|_| rng.bool()).cloned());
+        let mut world = model
+            .world(&model.random_start(rng).unwrap_or_default())
+            .and(extras.iter().filter(|_| rng.bool()).cloned());
         let mut samples = vec![
             tidb("local"),
             nebula("gp3"),
@@ -125,6 +125,7 @@ fn garble(rng: &mut Rng, text: &str) -> String {
 fn a_manifest_is_read_and_edited_exactly_or_refused() {
     let samples =
         [example_text("tidb.yaml"), example_text("incidents/5-soft-spread.yaml"), example_text("review.json")];
+    let mut edits = 0;
     for seed in seeds(2000) {
         let rng = &mut Rng::with_seed(seed);
         let text = garble(rng, &samples[seed as usize % samples.len()]);
@@ -143,8 +144,10 @@ fn a_manifest_is_read_and_edited_exactly_or_refused() {
             let prints =
                 |objects: &[Value]| objects.iter().map(|object| doc(object).root().fingerprint()).collect::<Vec<_>>();
             assert_eq!(prints(&documents(&edited)), prints(&targets), "seed {seed}: {edited}");
+            edits += 1;
         }
     }
+    assert!(edits >= seeds(2000).count() / 10, "only {edits} texts could be edited");
 }
 
 #[test]
@@ -172,7 +175,7 @@ fn a_quantity_is_exact_or_refused() {
 #[test]
 fn a_patch_never_goes_below_a_value_that_is_no_map() {
     for odd in ["spec: []", "spec: {template: []}", "spec: {template: {spec: 7}}"] {
-        let object = kv(3).database().with(odd);
+        let object = statefulset("kv", 3).database().with(odd);
         assert_eq!(World::cloud("abc").create(&object).admitted().object["spec"], object["spec"]);
     }
 }

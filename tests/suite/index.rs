@@ -1,20 +1,22 @@
 //! The index must not depend on the order of events, or keep anything of what is deleted.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use fastrand::Rng;
 use plimsoll::api::{Labels, Selector};
 use plimsoll::cluster::{Cluster, Kind, key_of};
 use plimsoll::forecast::Scene;
-use plimsoll::policy::{self, Request};
+use plimsoll::policy;
+use plimsoll::request::Request;
 use plimsoll::settings::Settings;
 use plimsoll::workload::Subject;
 use serde_json::{Value, json};
 
 use crate::admit::doc;
-use crate::model::{Model, random_placement};
-use crate::properties::seeds;
+use crate::model::Model;
 use crate::support::objects::*;
+use crate::support::seeds;
 
 fn apply(cluster: &mut Cluster, object: &Value) {
     let object = doc(object);
@@ -30,8 +32,7 @@ fn delete(cluster: &mut Cluster, object: &Value) {
 
 fn objects(seed: u64) -> Vec<Value> {
     let model = Model::random(seed);
-    let start = model.earlier().and_then(|earlier| random_placement(&earlier, &mut Rng::with_seed(seed)));
-    model.world(&start.unwrap_or_default()).objects
+    model.world(&model.random_start(&mut Rng::with_seed(seed)).unwrap_or_default()).objects
 }
 
 #[test]
@@ -42,7 +43,7 @@ fn a_cluster_that_has_been_through_churn_judges_like_a_fresh_one() {
             let object = doc(&Model::random(seed).statefulsets().remove(0).database());
             let subject = Subject::read(object.root(), "db", &settings).unwrap();
             let judgement = policy::judge(Scene::new(cluster, &settings), Request::new(&subject, None));
-            (judgement.verdict, judgement.denials().map(|finding| finding.rule.name).next().is_some())
+            (judgement.verdict, judgement.denials().next().is_some())
         };
         let (mut fresh, mut churned, mut wanted) = (Cluster::default(), Cluster::default(), objects(seed));
         wanted.iter().for_each(|object| apply(&mut fresh, object));
@@ -153,4 +154,29 @@ fn after_every_event_the_views_are_those_of_a_fresh_cluster() {
             }
         }
     }
+}
+
+#[test]
+fn a_supply_outlasts_what_does_not_bear_on_it() {
+    let mut cluster = Cluster::default();
+    // More keys than the views of labels that are cached.
+    for index in 0..70 {
+        let (name, key) = (format!("n{index}"), format!("disk-{index}"));
+        apply(&mut cluster, &node(&name, "zone-a").labelled(&key, "yes"));
+        apply(&mut cluster, &volume(&name, "local", "1Gi", (&key, "yes")));
+    }
+    let supply = cluster.volumes.supply("local", &cluster.nodes);
+    apply(&mut cluster, &node("n0", "zone-b").labelled("disk-0", "yes").spec("unschedulable: true"));
+    assert!(Arc::ptr_eq(&supply, &cluster.volumes.supply("local", &cluster.nodes)));
+    apply(&mut cluster, &node("n0", "zone-b"));
+    assert!(cluster.volumes.supply("local", &cluster.nodes).shelves_at(0).is_empty());
+}
+
+#[test]
+fn a_pod_on_an_autopilot_node_that_is_gone_still_shows_that_nodes_appear() {
+    let (mut cluster, leftover) = (Cluster::default(), pod("p", "gk3-pool-1", json!({})));
+    apply(&mut cluster, &leftover);
+    assert!(cluster.has_autoscaler());
+    delete(&mut cluster, &leftover);
+    assert!(!cluster.has_autoscaler());
 }

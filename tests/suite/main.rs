@@ -5,6 +5,7 @@ mod support;
 
 mod admit;
 mod commands;
+mod desk;
 mod fix;
 mod forecast;
 mod formats;

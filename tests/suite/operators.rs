@@ -4,7 +4,6 @@ use plimsoll::forecast::Verdict::{AtRisk, Fits, Stuck};
 use serde_json::{Value, json};
 
 use crate::admit::*;
-use crate::patches::strength;
 use crate::support::objects::*;
 
 #[test]
@@ -100,9 +99,7 @@ fn tidb_v2_meets_the_five_incidents() {
     let pod = &patched["spec"]["template"]["spec"]["overlay"]["pod"]["spec"];
     assert_eq!((pod["schedulerName"].as_str(), strength(pod).as_str()), (Some("default-scheduler"), "hard/hard"));
     World::local("abc", &["1951Mi"]).create(&tikv_group("local")).denied("no-matching-volume", &["10Gi"]);
-    world
-        .create(&overlay(group, &spread("ScheduleAnyway", "").replace("app: kv", "pingcap.com/group: store")))
-        .denied("soft-spread", &["1, 1 and 1"]);
+    world.create(&overlay(group, &soft_spread("pingcap.com/group: store"))).denied("soft-spread", &["1, 1 and 1"]);
 }
 
 #[test]
@@ -114,7 +111,7 @@ fn tidb_v2_names_the_listed_zone_that_cannot_take_its_share() {
     World::cloud("abb")
         .create(&pinned(tikv_group("gp3"), "abc").spec("replicas: 2"))
         .warned("no-matching-node", &["a later replica", "zone-c"]);
-    let soft = spread("ScheduleAnyway", "").replace("app: kv", "pingcap.com/group: store");
+    let soft = soft_spread("pingcap.com/group: store");
     World::cloud("aabbcc").create(&overlay(pinned(tikv_group("gp3"), "abc"), &soft).spec("replicas: 6")).clean();
     World::local("ab", &["20Gi"])
         .and([node("n2", "zone-c")])
@@ -142,12 +139,7 @@ fn instance(world: World, node: usize, labels: &Value, instance_label: &str, cla
 
 #[test]
 fn tidb_v2_finds_its_instances_by_label() {
-    let labels = json!({"pingcap.com/cluster": "demo", "pingcap.com/component": "tikv", "pingcap.com/group": "store"});
-    let add = |world, node| {
-        instance(world, node, &labels, "pingcap.com/instance", &json!({"pingcap.com/volume-name": "data"}))
-    };
-    let (world, stored) =
-        ((0..3).fold(World::cloud("abc"), add), World::cloud("abc").create(&tikv_group("gp3")).object);
+    let (world, stored) = (v2_instances("abc", "tikv", 0..3), World::cloud("abc").create(&tikv_group("gp3")).object);
     world
         .update(&stored, &tikv_group("gp3").pod("resources: {cpu: 16}"))
         .warned("rolling-restart", &["3 running pods"]);
@@ -171,9 +163,7 @@ fn cloudnative_pg_meets_the_five_incidents() {
         .create(&postgres("local").spec(more))
         .denied("no-matching-volume", &["needs 9 volumes"]);
     assert_eq!(strength(&world.create(&cluster).clean().object["spec"]), "hard/hard");
-    world
-        .create(&cluster.spec(&spread("ScheduleAnyway", "").replace("app: kv", "cnpg.io/cluster: pg")))
-        .denied("soft-spread", &[]);
+    world.create(&cluster.spec(&soft_spread("cnpg.io/cluster: pg"))).denied("soft-spread", &[]);
 }
 
 #[test]
@@ -241,7 +231,7 @@ fn a_tidb_v2_scale_in_takes_from_unlisted_and_full_zones_first() {
     }
     let three = pinned(tikv_group("gp3"), "abc");
     let answer = v2_instances("aabbcc", "tikv", 0..6).update(&three.clone().spec("replicas: 6"), &three);
-    answer.admitted().without("fragile-quorum");
+    answer.without("fragile-quorum");
 }
 
 #[test]
@@ -283,7 +273,7 @@ fn a_fault_in_what_a_patch_carried_down_is_named_where_it_was_written() {
 
 #[test]
 fn a_soft_spread_passes_where_anti_affinity_decides_the_split() {
-    let cluster = postgres("gp3").spec(&spread("ScheduleAnyway", "").replace("app: kv", "cnpg.io/cluster: pg"));
+    let cluster = postgres("gp3").spec(&soft_spread("cnpg.io/cluster: pg"));
     World::cloud("abc").create(&cluster.spec("affinity: {podAntiAffinityType: required, topologyKey: ZONE}")).clean();
 }
 

@@ -5,25 +5,6 @@ use serde_json::{Value, json};
 use crate::admit::*;
 use crate::support::objects::*;
 
-/// What a component or pod spec asks for, as "apart/zones".
-pub fn strength(own: &Value) -> String {
-    let anti =
-        if own["affinity"]["podAntiAffinity"].is_null() { "additionalPodAntiAffinity" } else { "podAntiAffinity" };
-    let has = |list: &Value, key: &str| list.to_string().contains(&format!("\"topologyKey\":\"{key}\""));
-    let (required, preferred) =
-        (&own["affinity"][anti][plimsoll::api::REQUIRED], &own["affinity"][anti][plimsoll::api::PREFERRED]);
-    let level = |hard: &Value, key| {
-        if has(hard, key) {
-            "hard"
-        } else if has(preferred, key) {
-            "soft"
-        } else {
-            "none"
-        }
-    };
-    format!("{}/{}", level(required, HOST), level(&own["topologySpreadConstraints"], ZONE))
-}
-
 fn strengths(object: &Value) -> [String; 3] {
     ["pd", "tikv", "tidb"].map(|component| strength(&object["spec"][component]))
 }

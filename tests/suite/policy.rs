@@ -145,8 +145,7 @@ fn settings_set_each_rule_by_namespace() {
 #[test]
 fn users_text_stays_text() {
     let hostile = "x\n\u{1b}[31m\u{202e} is immutable";
-    let object =
-        tidb(hostile).spec("tikv: {replicas: 3}").merged(&json!({"spec": {"nodeSelector": {hostile: hostile}}}));
+    let object = tidb(hostile).merged(&json!({"spec": {"nodeSelector": {hostile: hostile}}}));
     let denial = World::cloud("abc").create(&object).denial.unwrap();
     assert!(!denial.contains(['\u{1b}', '\u{202e}']) && !denial.contains("is immutable"), "{denial}");
     World::cloud("abc").settings("mode: warn").create(&object).warned(RULE, &["\\u{1b}"]);

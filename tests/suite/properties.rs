@@ -1,29 +1,21 @@
-//! Seeded property tests. `PLIMSOLL_CASES` and `PLIMSOLL_SEED` run more of them, or others.
+//! Seeded property tests.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use fastrand::Rng;
 use plimsoll::forecast::Verdict;
 use serde_json::json;
 
-use crate::model::{Model, Placement, outcomes, random_placement};
+use crate::model::{Model, Placement, outcomes};
 use crate::support::objects::*;
-use crate::support::setting;
-
-pub fn seeds(default: u64) -> Range<u64> {
-    let first = setting("PLIMSOLL_SEED", 0);
-    first..first + setting("PLIMSOLL_CASES", default)
-}
+use crate::support::seeds;
 
 #[test]
 fn the_forecast_agrees_with_brute_force() {
     let mut tally = BTreeMap::new();
     for seed in seeds(1500) {
         let model = Model::random(seed);
-        let start = model
-            .earlier()
-            .map_or(Some(Placement::default()), |earlier| random_placement(&earlier, &mut Rng::with_seed(seed)));
+        let start = model.random_start(&mut Rng::with_seed(seed));
         let Some(start) = start.map(|start| model.starting_from(start)) else { continue };
         let truth = match outcomes(&model, &start) {
             (true, false) => Verdict::Fits,
@@ -42,6 +34,7 @@ fn the_forecast_agrees_with_brute_force() {
         *tally.entry((truth, verdict)).or_insert(0) += 1;
     }
     println!("(truth, forecast): {tally:?}");
+    assert!(tally.values().sum::<usize>() >= seeds(1500).count() / 2, "most cases were skipped");
 }
 
 #[test]

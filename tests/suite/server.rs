@@ -5,7 +5,6 @@ use std::net::TcpStream;
 use base64::Engine;
 use serde_json::{Value, json};
 
-use crate::commands::example_text;
 use crate::support::client::Client;
 use crate::support::objects::*;
 use crate::support::webhook::{Webhook, write_certificate};
@@ -67,6 +66,7 @@ fn bad_requests_get_a_clear_refusal() {
         assert!(status == 400 && text.contains(cause), "{status} {text}");
     }
     assert_eq!(webhook.connect().request("GET", "/validate", "", "").unwrap().0, 405);
+    assert_eq!(webhook.connect().post("/validate/", &sound.to_string()).unwrap().0, 404);
 
     let padded = |size: usize| {
         sound.clone().merged(&json!({"padding": "x".repeat(size - sound.to_string().len() - 13)})).to_string()
@@ -126,8 +126,8 @@ fn certificate_files_are_reloaded_and_a_bad_pair_is_not() {
     let is_served = |ca: &str| Client::tls(webhook.port, ca, None).unwrap().post("/validate", "").is_ok();
     let renewed = write_certificate(&webhook.folder);
     until("the new certificate", || is_served(&renewed));
-    std::fs::write(webhook.folder.path().join("tls.crt"), &webhook.ca).unwrap();
     let warnings = webhook.process.log().matches("last good").count();
+    std::fs::write(webhook.folder.path().join("tls.crt"), &webhook.ca).unwrap();
     until("the mismatch to be seen", || webhook.process.log().matches("last good").count() > warnings);
     assert!(is_served(&renewed) && !is_served(&webhook.ca));
 }
@@ -142,13 +142,14 @@ fn a_client_certificate_can_be_required() {
     let (trusted, stranger, file) = (pair("api-server"), pair("stranger"), tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, &trusted.0).unwrap();
     let webhook = start(&["--client-ca", file.path().to_str().unwrap()]);
-    let is_served = |pair: Option<&(String, String)>| {
-        Client::tls(webhook.port, &webhook.ca, pair.map(|(cert, key)| (cert.as_str(), key.as_str())))
-            .unwrap()
-            .post("/validate", "")
-            .is_ok()
+    let connect = |pair: Option<&(String, String)>| {
+        Client::tls(webhook.port, &webhook.ca, pair.map(|(cert, key)| (cert.as_str(), key.as_str()))).unwrap()
     };
-    assert_eq!([Some(&trusted), Some(&stranger), None].map(is_served), [true, false, false]);
+    assert!(connect(Some(&trusted)).post("/validate", "").is_ok());
+    // The alert is all that the API server's log has to show of the cause.
+    for refused in [Some(&stranger), None] {
+        assert!(connect(refused).response().unwrap_err().to_string().contains("alert"));
+    }
 }
 
 #[test]

@@ -6,14 +6,24 @@ use std::process::Command;
 use plimsoll::cluster::Kind;
 use serde_json::Value;
 
-use crate::commands::Desk;
+use crate::desk::Desk;
 use crate::support::objects::documents;
 use crate::support::path;
-use crate::support::process::{program, run};
+use crate::support::process::{Outcome, program, run};
+use crate::support::read;
 use crate::support::webhook::configurations;
 
-fn read(file: &str) -> String {
-    std::fs::read_to_string(path(file)).unwrap()
+fn render(values: &str) -> Outcome {
+    run(
+        Command::new(program("helm")).args([
+            "template",
+            &path("manifests/chart"),
+            "--kube-version=1.34.0",
+            "--set",
+            values,
+        ]),
+        "",
+    )
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
@@ -81,18 +91,7 @@ fn every_adapter_is_registered_and_readable() {
 fn the_charts_options_render() {
     let options = "networkPolicy.enabled=true,monitoring.serviceMonitor=true,monitoring.alertRules=true,monitoring.dashboard=true,\
                    tls.existingSecret=own,tls.certManagerCertificate=own,tls.clientCAConfigMap=ca,audit.enabled=false";
-    let text = run(
-        Command::new(program("helm")).args([
-            "template",
-            &path("manifests/chart"),
-            "--kube-version=1.34.0",
-            "--set",
-            options,
-        ]),
-        "",
-    )
-    .ok()
-    .stdout;
+    let text = render(options).ok().stdout;
     let kinds: BTreeSet<_> =
         documents(&text).iter().map(|object| object["kind"].as_str().unwrap().to_owned()).collect();
     assert!(
@@ -135,5 +134,13 @@ fn the_readmes_walk_through_is_true() {
             shown.split("...\n").all(|part| printed.contains(part.trim_end())),
             "plimsoll {arguments} prints:\n{printed}"
         );
+    }
+}
+
+#[test]
+fn the_chart_refuses_half_of_a_certificate_setting() {
+    for half in ["tls.existingSecret=own", "tls.caBundle=pem", "tls.certManagerCertificate=own"] {
+        let outcome = render(half);
+        assert!(!outcome.is_ok() && outcome.stderr.contains(" need"), "{half}: {outcome:?}");
     }
 }

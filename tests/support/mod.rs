@@ -14,6 +14,11 @@ pub fn path(relative: &str) -> String {
     format!("{}/{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// A file of the repository.
+pub fn read(relative: &str) -> String {
+    std::fs::read_to_string(path(relative)).unwrap()
+}
+
 pub fn plimsoll() -> PathBuf {
     let built = option_env!("CARGO_BIN_EXE_plimsoll").map(PathBuf::from);
     std::env::var_os("PLIMSOLL_BIN")
@@ -43,4 +48,10 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 /// A number from the environment, for running more cases on demand.
 pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
+}
+
+/// `PLIMSOLL_CASES` and `PLIMSOLL_SEED` run more of them, or others.
+pub fn seeds(default: u64) -> std::ops::Range<u64> {
+    let first = setting("PLIMSOLL_SEED", 0);
+    first..first + setting("PLIMSOLL_CASES", default)
 }

@@ -22,8 +22,12 @@ pub fn documents(text: &str) -> Vec<Value> {
     all
 }
 
+pub fn example_text(name: &str) -> String {
+    super::read(&format!("examples/{name}"))
+}
+
 pub fn example(name: &str) -> Vec<Value> {
-    documents(&std::fs::read_to_string(super::path(&format!("examples/{name}"))).unwrap())
+    documents(&example_text(name))
 }
 
 pub fn list(items: &[Value]) -> String {

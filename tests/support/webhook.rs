@@ -10,7 +10,7 @@ use super::client::Client;
 use super::objects::{Edit, claim, class, documents, statefulset};
 use super::plane::{Plane, collection};
 use super::process::{Process, free_port};
-use super::{path, plimsoll, until};
+use super::{plimsoll, until};
 
 pub struct Webhook {
     pub process: Process,
@@ -103,7 +103,7 @@ impl Webhook {
 }
 
 pub fn configurations() -> Vec<Value> {
-    let read = |name| documents(&std::fs::read_to_string(path(&format!("manifests/{name}-webhook.yaml"))).unwrap());
+    let read = |name| documents(&super::read(&format!("manifests/{name}-webhook.yaml")));
     ["mutating", "validating"].into_iter().flat_map(read).collect()
 }
 

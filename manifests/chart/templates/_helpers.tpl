@@ -44,7 +44,7 @@ clientConfig:
     namespace: {{ $.Release.Namespace }}
     path: {{ .path }}
     port: {{ $.Values.service.port }}
-  {{- if and $.Values.tls.existingSecret $.Values.tls.caBundle }}
+  {{- if $.Values.tls.caBundle }}
   caBundle: {{ b64enc $.Values.tls.caBundle }}
   {{- end }}
 namespaceSelector:

@@ -1,5 +1,7 @@
 {{- if and .Values.tls.existingSecret (not (or .Values.tls.caBundle .Values.tls.certManagerCertificate)) }}
 {{- fail "tls.existingSecret needs tls.caBundle or tls.certManagerCertificate, or the API server cannot trust the webhook" }}
+{{- else if and (not .Values.tls.existingSecret) (or .Values.tls.caBundle .Values.tls.certManagerCertificate) }}
+{{- fail "tls.caBundle and tls.certManagerCertificate need tls.existingSecret, or Plimsoll serves a certificate of its own" }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap

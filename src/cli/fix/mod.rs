@@ -15,8 +15,9 @@ use crate::cluster::Kind;
 use crate::forecast::Scene;
 use crate::json::Doc;
 use crate::patch::{self, Edits};
-use crate::policy::{self, Request};
-use crate::rules::Severity;
+use crate::policy;
+use crate::request::Request;
+use crate::rules::{ROLLING_RESTART, Severity};
 use crate::settings::Settings;
 use crate::text::counted;
 
@@ -55,7 +56,7 @@ pub fn run(
                 if finding.severity == Severity::Deny {
                     is_denied = true;
                     output::note(&format!("{} is still denied: {}", request.subject, admission::sentence(&finding)));
-                } else if finding.rule.name == "rolling-restart" && fixed[index].is_some() {
+                } else if finding.rule.name == ROLLING_RESTART.name && fixed[index].is_some() {
                     output::note(&format!("{}: {}", request.subject, finding.message));
                 }
             }

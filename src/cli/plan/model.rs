@@ -9,8 +9,9 @@ use crate::cli::preview::{Arrivals, Mutated};
 use crate::cli::report::Entry;
 use crate::cluster::{Domains, NodeId, NodeSet};
 use crate::forecast::{Demand, Forecast, Scene, Spot, Verdict};
-use crate::policy::{self, Request};
-use crate::rules::{self, Severity};
+use crate::policy;
+use crate::request::Request;
+use crate::rules::{self, Case, Severity};
 use crate::workload::Group;
 
 /// Failover is tried for no more replicas than this.
@@ -88,7 +89,7 @@ impl Database {
         let (mut findings, mut patches) = (Vec::new(), Vec::new());
         for &index in arrivals.companions(last).iter().chain([&last]) {
             arrivals.with_request(index, |request| {
-                let mut found = rules::check(&request.case(scene));
+                let mut found = rules::check(&Case::of(scene, request));
                 found
                     .retain(|finding| (finding.is_stuck && finding.severity == Severity::Deny) || finding.is_at_risk());
                 findings

@@ -80,7 +80,7 @@ impl<'a> Room<'a> {
         limit - attached.len() as i64
     }
 
-    pub fn driver_of(&self, namespace: &str, claim: &str) -> Option<&'a str> {
+    fn driver_of(&self, namespace: &str, claim: &str) -> Option<&'a str> {
         let cluster = self.scene.cluster;
         let claim = cluster.claims.get(namespace, claim)?;
         let of_class = || self.scene.settings.provisioners.driver(cluster.classes.get(claim.class.as_ref()?)?, cluster);

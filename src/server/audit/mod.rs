@@ -14,7 +14,8 @@ use crate::cluster::Kind;
 use crate::forecast::Scene;
 use crate::json::Doc;
 use crate::live::{self, ApiError, Mirror, Query};
-use crate::policy::{self, Request};
+use crate::policy;
+use crate::request::Request;
 use crate::workload::{DATABASE, Subject, VENDOR_SCHEDULERS};
 use election::Election;
 
@@ -47,10 +48,7 @@ async fn audit(app: &App, mirror: &Mirror) -> Result<(), ApiError> {
             return;
         };
         let cluster = mirror.cluster.read();
-        let judgement = policy::judge(
-            Scene::new(&cluster, &app.settings),
-            Request { is_audit: true, ..Request::new(&subject, None) },
-        );
+        let judgement = policy::judge(Scene::new(&cluster, &app.settings), Request::audit(&subject));
         for finding in judgement.findings.iter().filter(|_| doc.misread(doc.root()).is_none()) {
             let labels = [
                 ("kind", subject.kind),

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::settles;
+use crate::admit::strength;
 use crate::admit::{World, kv};
-use crate::commands::Desk;
-use crate::patches::strength;
+use crate::desk::Desk;
 use crate::support::objects::*;
 use crate::support::plane::Plane;
 use crate::support::until;

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::{pods, settles};
 use crate::admit::World;
 use crate::model::Model;
-use crate::properties::seeds;
 use crate::support::objects::*;
 use crate::support::plane::{Plane, address, collection};
+use crate::support::seeds;
 use crate::support::until;
 
 fn replicas(model: &Model) -> usize {

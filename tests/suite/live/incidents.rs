@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::operator::statefulset_of;
 use super::{is_placed, pods, settles, zones};
-use crate::commands::Desk;
+use crate::desk::Desk;
 use crate::support::objects::*;
 use crate::support::plane::Plane;
 use crate::support::until;

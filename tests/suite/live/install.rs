@@ -201,7 +201,7 @@ fn it_recovers_from_an_api_server_restart_and_softens_what_it_cannot_see() {
             .contains("no current view of persistentvolumes")
     });
     let [restarted] = install.replicas(&plane, &[]);
-    assert_eq!(restarted.metric(&["plimsoll_state_known", "\"persistentvolumes\""]), 0.0);
+    assert!(restarted.admin("/metrics").1.contains("\nplimsoll_state_known{resource=\"persistentvolumes\"} 0\n"));
     assert!(restarted.process.log().contains("persistentvolumes is forbidden"));
 }
 
@@ -272,7 +272,7 @@ fn one_replica_audits_and_writes_each_event_once() {
             .collect::<Vec<_>>()
     };
     until("its events", || events().len() == 2);
-    assert_eq!(replicas[1 - leader].metric(&["plimsoll_audit_timestamp_seconds"]), 0.0);
+    assert!(replicas[1 - leader].admin("/metrics").1.contains("\nplimsoll_audit_timestamp_seconds 0\n"));
     assert_eq!(events()[0]["involvedObject"]["uid"], plane.get(&tidb("gp3"))["metadata"]["uid"]);
 
     replicas.remove(leader);

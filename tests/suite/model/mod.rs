@@ -5,7 +5,8 @@ mod render;
 
 use fastrand::Rng;
 
-pub use brute::{Placement, outcomes, random_placement};
+use brute::random_placement;
+pub use brute::{Placement, outcomes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Key {
@@ -135,6 +136,11 @@ fn template(rng: &mut Rng, own: usize, groups: usize) -> Template {
 }
 
 impl Model {
+    /// Where the pods run before the update, if this is one. `None` if they found no place.
+    pub fn random_start(&self, rng: &mut Rng) -> Option<Placement> {
+        self.earlier().map_or(Some(Placement::default()), |earlier| random_placement(&earlier, rng))
+    }
+
     pub fn random(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let (count, zones, groups) = (rng.usize(3..=6), rng.usize(1..=3), rng.usize(1..=3));

@@ -14,6 +14,8 @@ use crate::api::{Name, Taint};
 
 /// Keys come from users' manifests, so the cache of them is bounded.
 const MOST_CACHED_KEYS: usize = 64;
+/// Past this many changed keys, everything counts as changed.
+const MOST_CHANGED_KEYS: usize = 1024;
 
 /// Nodes that have the same taints.
 pub struct TaintGroup {
@@ -42,18 +44,40 @@ pub(super) struct Views {
     by_key: RwLock<HashMap<Name, Arc<Domains>>>,
     tainted: OnceLock<Vec<TaintGroup>>,
     drivers: OnceLock<Drivers>,
+    /// Counts the changes, so that a view that is kept elsewhere can tell which came after it.
+    clock: u64,
+    reset_at: u64,
+    relabelled_at: HashMap<Name, u64>,
 }
 
 impl Views {
+    pub fn reset(&mut self) {
+        *self = Self { clock: self.clock + 1, reset_at: self.clock + 1, ..Self::default() };
+    }
+
+    pub fn now(&self) -> u64 {
+        self.clock
+    }
+
+    /// Whether the same nodes exist as at that time, with the same values of these labels.
+    pub fn is_unchanged_since<'k>(&self, then: u64, keys: impl IntoIterator<Item = &'k Name>) -> bool {
+        self.reset_at <= then && keys.into_iter().all(|key| self.relabelled_at.get(key).is_none_or(|&at| at <= then))
+    }
+
     pub fn change_traits(&mut self, old: Option<&NodeTraits>, new: Option<&NodeTraits>) {
         let (Some(old), Some(new)) = (old, new) else {
             if old.is_some() || new.is_some() {
-                *self = Self::default();
+                self.reset();
             }
             return;
         };
         for (key, _) in old.labels.not_in(&new.labels).chain(new.labels.not_in(&old.labels)) {
             self.by_key.get_mut().remove(key);
+            self.clock += 1;
+            self.relabelled_at.insert(key.into(), self.clock);
+        }
+        if self.relabelled_at.len() > MOST_CHANGED_KEYS {
+            self.reset();
         }
         if repulsion(old) != repulsion(new) {
             self.tainted.take();
@@ -101,12 +125,6 @@ impl Nodes {
             cache.clear();
         }
         Arc::clone(cache.entry(key.into()).or_insert(domains))
-    }
-
-    /// Whether a view is still the one that is handed out.
-    pub(super) fn is_current(&self, view: &Arc<Domains>) -> bool {
-        let is_same = |current: &Arc<Domains>| Arc::ptr_eq(current, view);
-        self.views.by_name.get().is_some_and(is_same) || self.views.by_key.read().get(&view.key).is_some_and(is_same)
     }
 
     pub fn tainted(&self) -> &[TaintGroup] {
