@@ -102,9 +102,9 @@ fn missing_knowledge_is_never_a_denial() {
         .create(&homeless(with_claim(kv(3), "gp3", "1Gi")).pod("schedulerName: tidb-scheduler"))
         .clean();
     let (snapshot, settings) = World::cloud("abc").load();
-    let review = doc(&review(&tidb("gone"), None));
+    let review = review(&tidb("gone"), None).to_string();
     let decide = |unknown| {
-        Review::read(&review).unwrap().decide(
+        Review::parse(review.as_bytes()).unwrap().decide(
             Scene { unknown, ..Scene::new(&snapshot.cluster, &settings) },
             Hook::Validate,
             None,
@@ -164,4 +164,10 @@ fn an_odd_field_is_admitted_with_its_name() {
         .create(&namespaced("example.com/v1", "Cluster", "other").spec("instances: 9"))
         .clean()
         .unpatched();
+}
+
+#[test]
+fn an_odd_field_of_the_stored_object_is_named() {
+    let answer = World::cloud("abc").update(&kv(3).spec("replicas: three"), &kv(3)).admitted();
+    assert!(answer.warnings.concat().contains("did not judge this object: spec.replicas"), "{:?}", answer.warnings);
 }
