@@ -15,6 +15,8 @@ jobs:
       - run: rustup default 1.95
       - name: The tag is the crate's version
         run: grep -qx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: The changelog has its section
+        run: grep -qx "## ${GITHUB_REF_NAME#v}" CHANGELOG.md
       - run: .ci/run
 
   binaries:

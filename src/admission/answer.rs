@@ -51,10 +51,10 @@ impl Answer {
         }
     }
 
-    pub fn to_json(&self, review: &Review) -> Vec<u8> {
+    pub fn to_json(&self, review: &Review<'_>) -> Vec<u8> {
         let patch = self.patch.as_ref().and_then(|patch| serde_json::to_vec(patch).ok());
         let response = Response {
-            uid: &review.uid,
+            uid: review.uid,
             allowed: self.denial.is_none(),
             // On 422 or 409, `kubectl apply --force` deletes the object and creates it again.
             status: self.denial.as_deref().map(|message| Status { code: 403, reason: "Forbidden", message }),

@@ -7,24 +7,18 @@ use serde_json::value::RawValue;
 
 use super::{Doc, Node, Place, Shape, Slice};
 
-/// A stored object is at most 3 MiB.
+/// A stored object is at most 3 MiB, and a review holds two.
 const MAX_VALUES: usize = 1_000_000;
-/// In bytes, for an object whose size is not known beforehand.
-const SMALL_OBJECT: usize = 512;
 
 impl Doc {
-    fn with_room_for(bytes: usize) -> Self {
-        Self {
-            text: String::with_capacity(bytes),
-            nodes: Vec::with_capacity((bytes / 12).min(4096)),
-            ..Self::default()
-        }
-    }
-
     pub fn parse(bytes: &[u8]) -> Result<Self, serde_json::Error> {
         // One check of the whole input is faster than one for each string.
         let text = std::str::from_utf8(bytes).map_err(serde_json::Error::custom)?;
-        let mut doc = Self::with_room_for(text.len());
+        let mut doc = Self {
+            text: String::with_capacity(text.len()),
+            nodes: Vec::with_capacity((text.len() / 12).min(4096)),
+            ..Self::default()
+        };
         let mut input = serde_json::Deserializer::from_str(text);
         doc.value_seed(Slice::default()).deserialize(&mut input)?;
         input.end()?;
@@ -88,7 +82,7 @@ impl Doc {
 
 impl<'de> serde::Deserialize<'de> for Doc {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let mut doc = Self::with_room_for(SMALL_OBJECT);
+        let mut doc = Self::default();
         doc.value_seed(Slice::default()).deserialize(input)?;
         Ok(doc)
     }

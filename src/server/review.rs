@@ -55,21 +55,22 @@ async fn answer(app: &App, hook: Hook, request: Request) -> Result<Vec<u8>, Refu
     let began = Instant::now();
     let deadline = began + inquiry_time(request.uri().query());
     let (bytes, _memory) = app.bodies.read(request.into_body()).await?;
-    let review = Review::parse(&bytes).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+    let doc =
+        Doc::parse(&bytes).map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}")))?;
     drop(bytes);
+    let review = Review::read(&doc).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     let scaled_kind = review.scaled_kind().filter(|_| hook == Hook::Validate).map(|adapter| adapter.endpoint);
 
     let decision = match &app.source {
         Source::File(snapshot) => {
-            let parent = scaled_kind.and_then(|parent| snapshot.stored(parent.kind, &review.namespace, &review.name));
+            let parent = scaled_kind.and_then(|parent| snapshot.stored(parent.kind, review.namespace, review.name));
             review.decide(Scene::new(&snapshot.cluster, &app.settings), hook, parent)
         }
         Source::Live(mirror) => {
             let mut parent = None;
             if let Some(endpoint) = scaled_kind {
                 parent =
-                    Box::pin(fetch_parent(mirror, Query::new(endpoint, &review.namespace), &review.name, deadline))
-                        .await;
+                    Box::pin(fetch_parent(mirror, Query::new(endpoint, review.namespace), review.name, deadline)).await;
             }
             let decide = |unconfirmed: Kinds| {
                 let cluster = mirror.cluster.read();
@@ -86,8 +87,8 @@ async fn answer(app: &App, hook: Hook, request: Request) -> Result<Vec<u8>, Refu
         let rules: Vec<_> = decision.judgement.denials().map(|finding| finding.rule.name).collect();
         tracing::info!(
             kind = decision.kind,
-            namespace = review.namespace.as_str(),
-            name = review.name.as_str(),
+            namespace = review.namespace,
+            name = review.name,
             rules = rules.join(","),
             "denied"
         );

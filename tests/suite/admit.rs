@@ -127,9 +127,8 @@ impl World {
     fn admit(&self, object: &Value, old: Option<&Value>) -> Admission {
         let (snapshot, settings) = self.load();
         let decide = |hook, object: &Value| -> Decision {
-            let review =
-                review(object, old).merged(&json!({"request": {"userInfo": {"username": self.user}}})).to_string();
-            Review::parse(review.as_bytes()).unwrap().decide(Scene::new(&snapshot.cluster, &settings), hook, None)
+            let review = doc(&review(object, old).merged(&json!({"request": {"userInfo": {"username": self.user}}})));
+            Review::read(&review).unwrap().decide(Scene::new(&snapshot.cluster, &settings), hook, None)
         };
         let (mutation, mut patched) = (decide(Hook::Mutate, object).answer, object.clone());
         mutation.patch.inspect(|patch| json_patch::patch(&mut patched, patch).unwrap());

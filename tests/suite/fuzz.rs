@@ -91,8 +91,8 @@ fn no_review_and_no_cluster_object_panics() {
             let object = doc(object);
             snapshot.add_live(plimsoll::cluster::Kind::of(object.root()), object);
         }
-        let envelope = review(&pair[0], Some(&pair[1]).filter(|_| rng.bool())).to_string();
-        let Ok(review) = Review::parse(envelope.as_bytes()) else { continue };
+        let envelope = doc(&review(&pair[0], Some(&pair[1]).filter(|_| rng.bool())));
+        let Ok(review) = Review::read(&envelope) else { continue };
         for hook in [Hook::Mutate, Hook::Validate] {
             let answer = review.decide(Scene::new(&snapshot.cluster, &settings), hook, None).answer;
             // A patch that does not apply fails the write, whatever the failure policy.

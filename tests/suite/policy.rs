@@ -102,9 +102,9 @@ fn missing_knowledge_is_never_a_denial() {
         .create(&homeless(with_claim(kv(3), "gp3", "1Gi")).pod("schedulerName: tidb-scheduler"))
         .clean();
     let (snapshot, settings) = World::cloud("abc").load();
-    let review = review(&tidb("gone"), None).to_string();
+    let review = doc(&review(&tidb("gone"), None));
     let decide = |unknown| {
-        Review::parse(review.as_bytes()).unwrap().decide(
+        Review::read(&review).unwrap().decide(
             Scene { unknown, ..Scene::new(&snapshot.cluster, &settings) },
             Hook::Validate,
             None,

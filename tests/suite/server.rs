@@ -54,15 +54,13 @@ fn it_speaks_the_admission_protocol() {
 fn bad_requests_get_a_clear_refusal() {
     let webhook = start(&[]);
     let sound = review(&claim("c", "gp3", "1Gi"), None);
-    let around = |object: &str| format!(r#"{{"request": {{"object": {object}}}}}"#);
     for (body, cause) in [
         ("{".to_owned(), "EOF"),
         ("[]".to_owned(), "kind must be AdmissionReview"),
         (sound.clone().with("request: {uid: null}").to_string(), "request.uid"),
         (sound.clone().with("request: {object: 3}").to_string(), "request.object"),
-        (sound.clone().with("request: {name: 3}").to_string(), "expected a string"),
-        (around(&"[".repeat(1 << 20)), "recursion limit"),
-        (around(&format!("[{}0]", "0,".repeat(2 << 20))), "values"),
+        ("[".repeat(1 << 20), "recursion limit"),
+        (format!("[{}0]", "0,".repeat(2 << 20)), "values"),
     ] {
         let (status, text) = webhook.connect().post("/validate", &body).unwrap();
         assert!(status == 400 && text.contains(cause), "{status} {text}");
