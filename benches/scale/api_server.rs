@@ -1,7 +1,5 @@
 //! What admission adds to a dry-run create, beside a ValidatingAdmissionPolicy with the stateless checks.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use crate::generate::{Varied, bare_database, small_database};
@@ -53,10 +51,7 @@ pub fn run() {
         for index in (0..CALLS).flat_map(|_| 0..3) {
             times[index].push(timed(|| assert_eq!(dry_run(&plane, &objects[index]).0, 201)));
         }
-        let [none, policy, plimsoll] = times.map(|mut times: Vec<Duration>| {
-            times.sort_unstable();
-            percentile(&times, 50).as_secs_f64() * 1e3
-        });
+        let [none, policy, plimsoll] = times.map(|times| percentile(times, 50).as_secs_f64() * 1e3);
         let handlers = (ours() - before) * 1e3 / CALLS as f64;
         println!("{name:<28}{none:>7.2} ms{:>+7.2} ms{:>+7.2} ms{handlers:>13.2} ms", policy - none, plimsoll - none);
     }

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::generate::{Varied, bare_database};
-use crate::measure::{percentile, times};
+use crate::measure::{percentile, timed};
+use crate::support::objects::example_text;
 use crate::support::process::program;
 use crate::support::{path, plimsoll};
 
@@ -12,8 +13,8 @@ use crate::support::{path, plimsoll};
 fn wall_time(program: &Path, folder: &Path, arguments: &str, runs: usize) -> f64 {
     let mut command = Command::new(program);
     command.current_dir(folder).args(arguments.split_whitespace()).stdout(Stdio::null()).stderr(Stdio::null());
-    let sorted = times(runs, || assert!(command.status().expect("it starts").success(), "{arguments}"));
-    percentile(&sorted, 50).as_secs_f64() * 1e3
+    let run = |_| timed(|| assert!(command.status().expect("it starts").success(), "{arguments}"));
+    percentile((0..runs).map(run).collect(), 50).as_secs_f64() * 1e3
 }
 
 pub fn run() {
@@ -37,18 +38,16 @@ pub fn run() {
     let grows = |name: &str, [small, large]: [f64; 2]| {
         println!("{name:<42}{small:>7.0} ms {large:>7.0} ms {:>6.1}x", large / small)
     };
-    for command in
-        [format!("check {one}"), format!("plan {one}"), format!("fix {one}"), "audit".into(), "snapshot".into()]
+    std::fs::write(folder.join("db.json"), bare_database().to_string()).expect("the manifest");
+    for (command, manifest) in
+        [("check", "db.json"), ("plan", "db.json"), ("fix", "db.json"), ("audit", ""), ("snapshot", "")]
     {
-        let name = format!("{}, 500 and 5,000 nodes", command.split(' ').next().unwrap_or_default());
-        let command = command.replace(&one, "db.json");
-        std::fs::write(folder.join("db.json"), bare_database().to_string()).expect("the manifest");
-        grows(&name, [500, 5000].map(|nodes| ours(&format!("{command} --cluster {nodes}.json"), 3)));
+        grows(
+            &format!("{command}, 500 and 5,000 nodes"),
+            [500, 5000].map(|nodes| ours(&format!("{command} {manifest} --cluster {nodes}.json"), 3)),
+        );
     }
-    let document = std::fs::read_to_string(&one)
-        .expect("the example")
-        .replace("local-storage", "gp3")
-        .replace("cpu: 8, memory: 32Gi", "cpu: 1");
+    let document = example_text("tidb.yaml").replace("local-storage", "gp3").replace("cpu: 8, memory: 32Gi", "cpu: 1");
     for count in [1000, 10_000] {
         let text: String = (0..count)
             .map(|index| format!("---\n{}", document.replace("orders", &format!("orders-{index}"))))

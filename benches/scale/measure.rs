@@ -23,19 +23,13 @@ pub fn peak_mib(webhook: &Webhook) -> u64 {
     peak.expect("VmHWM") / 1024
 }
 
-/// How long each of `count` calls took, sorted.
-pub fn times(count: usize, mut call: impl FnMut()) -> Vec<Duration> {
-    let mut times: Vec<_> = (0..count).map(|_| timed(&mut call)).collect();
-    times.sort_unstable();
-    times
-}
-
 pub fn timed(call: impl FnOnce()) -> Duration {
     let began = Instant::now();
     call();
     began.elapsed()
 }
 
-pub fn percentile(sorted: &[Duration], percent: usize) -> Duration {
-    sorted[sorted.len() * percent / 100]
+pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+    times.sort_unstable();
+    times[times.len() * percent / 100]
 }

@@ -61,10 +61,7 @@ pub fn under_churn() {
             times[spell].push(timed(|| drop(client.post("/validate", &body).expect("an answer"))));
         }
     }
-    let [quiet, busy @ ..] = times.map(|mut times| {
-        times.sort_unstable();
-        percentile(&times, 99)
-    });
+    let [quiet, busy @ ..] = times.map(|times| percentile(times, 99));
     println!("p99 when quiet: {quiet:.0?}");
     for (churn, busy) in CHURNS.iter().zip(busy) {
         println!("while {}: {busy:.0?}, {:.1}x", churn.name, busy.div_duration_f64(quiet));

@@ -91,7 +91,7 @@ impl Volumes {
         if let Some(supply) = self.supplies.read().get(class).filter(|supply| supply.is_current(nodes)) {
             return Arc::clone(supply);
         }
-        let of_class = self.by_name.values().take(if self.any_of_class(class) { usize::MAX } else { 0 });
+        let of_class = self.any_of_class(class).then(|| self.by_name.values()).into_iter().flatten();
         let free = of_class.filter(|volume| volume.is_free() && volume.class == class);
         let capacities = self.capacities.values().filter(|capacity| capacity.class == class);
         let supply = Arc::new(Supply::new(free, capacities, nodes));

@@ -69,10 +69,6 @@ pub fn shortfall<'a>(problem: &Problem<'a>, state: &State, shortfall: &Shortfall
     Obstacle::new(part.member, part.pin, missing, cause)
 }
 
-pub fn is_same_shortage(a: &Obstacle<'_>, b: &Obstacle<'_>) -> bool {
-    a.member == b.member && matches!((&a.cause, &b.cause), (Cause::Volumes(_), Cause::Volumes(_)))
-}
-
 pub fn overbooked<'a>(
     problem: &Problem<'a>,
     batch: &Batch,

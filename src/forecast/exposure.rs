@@ -11,11 +11,14 @@ use crate::cluster::{Domains, NodeSet};
 impl Forecast<'_> {
     /// The nodes that a member's pods may use or do use.
     pub fn nodes_of(&self, member: usize) -> NodeSet {
-        let mut nodes = self.problem.cluster.nodes.none();
-        self.problem.parts.iter().filter(|part| part.member == member).for_each(|part| nodes.union_with(&part.allowed));
-        if self.members[member].to_place() == 0 {
-            nodes = super::usable_nodes(self.problem.cluster, &self.members[member].group.pod);
-        }
+        let mut nodes = if self.members[member].to_place() == 0 {
+            super::usable_nodes(self.problem.cluster, &self.members[member].group.pod)
+        } else {
+            let mut allowed = self.problem.cluster.nodes.none();
+            let parts = self.problem.parts.iter().filter(|part| part.member == member);
+            parts.for_each(|part| allowed.union_with(&part.allowed));
+            allowed
+        };
         nodes.extend(self.members[member].census.running());
         nodes
     }

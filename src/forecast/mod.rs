@@ -29,6 +29,7 @@ pub use filters::taints::Tolerated;
 pub use filters::usable_nodes;
 pub use member::{Demand, Member};
 pub use outcome::{Cause, Doubt, Obstacle, Shortage, Verdict, Words};
+pub use precompute::MOST_PARTS;
 pub use sketch::Spot;
 pub use sourcing::{Flaw, Sourcing};
 

@@ -15,7 +15,7 @@ use crate::api::Name;
 use crate::cluster::{RowId, Volume};
 
 /// A limit keeps the parts that it counts in one word.
-const MOST_PARTS: usize = u64::BITS as usize;
+pub const MOST_PARTS: usize = u64::BITS as usize;
 /// Beyond any real object. Work grows with the square of these.
 const MOST_CONSTRAINTS: usize = 64;
 

@@ -34,8 +34,15 @@ pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation
         let same = earlier.iter_mut().find(|known| (&known.component, known.patch) == (&own.component, own.patch));
         same.into_iter().for_each(|known| known.carried = own.carried);
     }
-    let applied = subject.object.get("metadata").get("annotations").unrecorded(LAST_APPLIED);
-    let applied = Doc::parse(applied.as_bytes()).ok();
+    let applied;
+    // Without our record, the object is a whole manifest and not a merge into the stored one.
+    let manifest = if subject.annotation(PATCHED).is_none() {
+        Some(subject.object)
+    } else {
+        let text = subject.object.get("metadata").get("annotations").unrecorded(LAST_APPLIED);
+        applied = Doc::parse(text.as_bytes()).ok();
+        applied.as_ref().map(Doc::root)
+    };
     for group in &workload.groups {
         let Some(old_group) = old_workload.group(&group.name) else { continue };
         let (Some(sites), Some(old_sites)) = (&group.sites, &old_group.sites) else { continue };
@@ -49,7 +56,7 @@ pub fn forward(subject: &Subject<'_>, old: &Subject<'_>, mutation: &mut Mutation
             let spellings = spell(constraint);
             Earlier {
                 constraint,
-                is_users: is_in_manifest(constraint, &spellings, subject, sites, applied.as_ref()),
+                is_users: is_in_manifest(constraint, &spellings, subject, sites, manifest),
                 spellings,
             }
         };
@@ -78,10 +85,8 @@ fn is_in_manifest(
     spellings: &[Value],
     subject: &Subject<'_>,
     sites: &Sites<'_>,
-    applied: Option<&Doc>,
+    manifest: Option<Json<'_>>,
 ) -> bool {
-    // Without our record, the object is a whole manifest and not a merge into the stored one.
-    let manifest = if subject.annotation(PATCHED).is_none() { Some(subject.object) } else { applied.map(Doc::root) };
     let path = Field::of(constraint).site(sites).path(subject.object);
     let field = manifest.and_then(|manifest| manifest.along(&path).nth(path.0.len() - 1));
     field.is_some_and(|field| write::remove(&mut field.to_value(), constraint, sites, spellings))

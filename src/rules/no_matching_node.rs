@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::{Case, Cure, Report, Rule};
 use crate::api::{PodSpec, Requirement, Selector, Sourced};
 use crate::cluster::{Cluster, Kind, Kinds, NodeSet, Nodes};
-use crate::forecast::{Cause, Tolerated, Words, selected_nodes};
+use crate::forecast::{Cause, MOST_PARTS, Tolerated, Words, selected_nodes};
 use crate::text::{counted, listed, similar_to};
 use crate::workload::Pin;
 
@@ -28,8 +28,6 @@ nodes that no replica is pinned to yet.
 
 /// Nodes of one pool have the same labels, so a sample shows the keys in use.
 const NODES_SAMPLED: usize = 200;
-/// The forecast takes no more either.
-const MOST_PINS: usize = 64;
 
 fn check(case: &Case<'_>, report: &mut Report<'_>) {
     let cluster = case.scene.cluster;
@@ -52,7 +50,7 @@ fn check(case: &Case<'_>, report: &mut Report<'_>) {
             );
         }
         let is_named = |pin| case.obstacles().any(|(_, known)| known.member == index && known.pin == Some(pin));
-        for (_, pin) in group.pins.iter().enumerate().filter(|(pin, _)| !is_named(*pin)).take(MOST_PINS) {
+        for (_, pin) in group.pins.iter().enumerate().filter(|(pin, _)| !is_named(*pin)).take(MOST_PARTS) {
             if !cluster.nodes.is_empty() && selected_nodes(&cluster.nodes, pod, Some(pin)).is_clear() {
                 let words = explain(cluster, pod, Some(pin));
                 let message =

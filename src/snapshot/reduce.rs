@@ -17,7 +17,8 @@ use crate::workload::{self, ALLOW, DATABASE, Subject};
 pub fn reduce(mut doc: Doc, cluster: &mut Cluster, settings: &Settings) -> Result<Option<Value>, Fault> {
     doc.record_reads();
     let (kind, object) = (super::index(cluster, &doc)?, doc.root());
-    if kind.is_none() && workload::adapter_for(object).is_none() {
+    let adapter = workload::adapter_for(object);
+    if kind.is_none() && adapter.is_none() {
         return Ok(None);
     }
     object.dig(&["metadata", "namespace"]);
@@ -35,6 +36,6 @@ pub fn reduce(mut doc: Doc, cluster: &mut Cluster, settings: &Settings) -> Resul
         }
     }
     let mut reduced = object.consulted_part();
-    workload::adapter_for(object).inspect(|adapter| (adapter.redact)(&mut reduced));
+    adapter.inspect(|adapter| (adapter.redact)(&mut reduced));
     Ok(Some(reduced))
 }

@@ -85,24 +85,22 @@ fn arrivals<'a>(
     state: &'a State,
     settings: &'a Settings,
 ) -> Arrivals<'a> {
-    let stored = state.snapshot.audited(only, settings).take(if from_cluster { usize::MAX } else { 0 });
+    let stored = from_cluster.then(|| state.snapshot.audited(only, settings)).into_iter().flatten();
     let subjects = input.subjects(&state.home, settings).chain(stored);
     Arrivals::new(subjects.filter(|subject| subject.workload().is_some()), state, settings)
 }
 
 fn lost_nodes(state: &State, arrivals: &Arrivals<'_>, names: &[String]) -> Result<NodeSet, Failure> {
     let nodes = &state.snapshot.cluster.nodes;
+    let mut lost = nodes.none();
+    if names.is_empty() {
+        return Ok(lost);
+    }
     let zone_key = |index| arrivals.with_request(index, |request| Name::from(request.subject.zone_key()));
-    let mut keys: Vec<_> = arrivals
-        .indexes()
-        .take(if names.is_empty() { 0 } else { usize::MAX })
-        .map(zone_key)
-        .chain([ZONE.into()])
-        .collect();
+    let mut keys: Vec<_> = arrivals.indexes().map(zone_key).chain([ZONE.into()]).collect();
     keys.dedup();
     let kinds: Vec<_> =
         std::iter::once(nodes.by_name().clone()).chain(keys.into_iter().map(|key| nodes.domains(&key))).collect();
-    let mut lost = nodes.none();
     for name in names {
         let Some((domains, domain)) = kinds.iter().find_map(|domains| Some((domains, domains.named(name)?))) else {
             let near = listed(

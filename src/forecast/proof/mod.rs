@@ -37,12 +37,11 @@ pub fn solve<'a>(problem: &Problem<'a>) -> Outcome<'a> {
     obstacles.extend(joint::volume_shortages(problem, &batches));
     for part in (0..problem.parts.len()).filter(|part| open & 1 << part != 0) {
         let own: Vec<_> = batches.iter().filter(|batch| batch.part == part).collect();
-        // The bound would walk every node, only to repeat the count of volumes.
+        let member = problem.parts[part].member;
         let is_counted = |known: &Obstacle<'_>| {
-            known.member == problem.parts[part].member
-                && known.pin.is_none()
-                && matches!(known.cause, Cause::Volumes(_))
+            known.member == member && known.pin.is_none() && matches!(known.cause, Cause::Volumes(_))
         };
+        // The bound would walk every node, only to repeat the count of volumes.
         if problem.parts[part].pin.is_none()
             && obstacles.iter().any(is_counted)
             && bound::holds_without_volumes(problem, &vacated, &own)
@@ -52,7 +51,7 @@ pub fn solve<'a>(problem: &Problem<'a>) -> Outcome<'a> {
         let Some(shortfall) = bound::shortfall(problem, &vacated, &own) else { continue };
         let obstacle = explain::shortfall(problem, &vacated, &shortfall);
         // Of two accounts of one shortage, the plain count is clearer, unless the other names a pin.
-        let is_same = |known: &Obstacle<'_>| known.pin.is_none() && explain::is_same_shortage(known, &obstacle);
+        let is_same = |known: &Obstacle<'_>| is_counted(known) && matches!(obstacle.cause, Cause::Volumes(_));
         if obstacle.pin.is_some() {
             obstacles.retain(|known| !is_same(known));
         }
